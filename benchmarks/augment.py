@@ -1,56 +1,61 @@
-"""Time rotation, weather and TileDataset beside OpenCV, Albumentations and TorchGeo.
+"""Rotation, weather and TileDataset, beside OpenCV, Albumentations and TorchGeo."""
 
-    PEERS_PYTHON benchmarks/augment.py DOTA_FOLDER WORK [rotation] [weather] [dataset]
-
-PEERS_PYTHON has Tilewright, albumentations and torchgeo. DOTA_FOLDER holds `images/` and
-`labelTxt/`. Its scenes are saved as tiled GeoTIFFs under WORK, once.
-"""
-
-import argparse
-import itertools
-import os
+import json
 import shutil
 import statistics
+import sys
 import tempfile
 import time
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
 import cv2
 import numpy as np
-import rasterio
-from affine import Affine
+from harness import WORKERS, Bench, Row, generate, run, versus
 
 import tilewright as tw
-from tilewright.augment.matching import Matching
-from tilewright.augment.skies import SKIES
-from tilewright.export.writing import write_dataset
-from tilewright.planning.planner import plan_scenes
-from tilewright.planning.rotation import angles_for
-from tilewright.sampling.samples import render_samples
 
-os.environ["NO_ALBUMENTATIONS_UPDATE"] = "1"
-SIDE, OVERLAP, WORKERS, REPEATS = 640, 128, 2, 3
+SIDE, OVERLAP = 640, 128
 PLAIN = {"noise": 0, "brightness": 0, "contrast": 0, "saturation": 0}
 
 
-def seconds(*jobs, repeats=REPEATS):
+def rows(bench: Bench) -> Iterator[Row]:
+    def child(python, job, *arguments):
+        return json.loads(run([python, __file__, job.__name__, bench.rounds, *arguments]).stdout)
+
+    dota = bench.data / "dota"
+    if bench.small:
+        dota = generate(bench.work / "dota-small", three_scenes, dota)
+    for case, ours, peer, theirs, target in child(sys.executable, rotation, dota, bench.work):
+        yield versus(f"8 rotations, {case}", ours, peer, theirs, target=target)
+    for case, ours, peer, theirs, target in child(bench.peers, weather, dota):
+        yield versus(case, ours, peer, theirs, unit="ms/MP", target=target)
+    for compress in ("none", "deflate"):
+        folder = generate(bench.work / f"{dota.name}-{compress}", as_geotiffs, dota, compress)
+        for case, ours, peer, theirs, target in child(bench.peers, dataset, folder):
+            case = f"TileDataset, compression {compress}, {case}"
+            yield versus(case, ours, peer, theirs, unit="ms", target=target)
+
+
+def seconds(jobs, rounds):
     """The median time of each job. They take turns, so that all meet the same machine."""
-    times = [[] for _ in jobs]
-    for _ in range(repeats):
-        for job, own in zip(jobs, times, strict=True):
-            start = time.perf_counter()
-            job()
-            own.append(time.perf_counter() - start)
-    return [statistics.median(own) for own in times]
+
+    def timed(job):
+        start = time.perf_counter()
+        job()
+        return time.perf_counter() - start
+
+    times = [[timed(job) for job in jobs] for _ in range(rounds)]
+    return [statistics.median(own) for own in zip(*times, strict=True)]
 
 
-def turn_then_cut(scene, recipe, keep_empty=False):
+def turn_then_cut(scene, angles):
     """The usual way: turn the whole scene, cut a grid, and keep the tiles that hold an object."""
     image = cv2.imread(str(scene.header.path))
     height, width = image.shape[:2]
-    for angle in (0, *angles_for(scene, recipe)):
+    for angle in angles:
         matrix = cv2.getRotationMatrix2D((width / 2, height / 2), angle, 1)
         size = np.ceil(np.abs(matrix[:, :2]) @ (width, height)).astype(int)
         matrix[:, 2] += (size - (width, height)) / 2
@@ -59,28 +64,40 @@ def turn_then_cut(scene, recipe, keep_empty=False):
         low, high = quads.min(1), quads.max(1)
         xs, ys = ({*range(0, end, SIDE - OVERLAP), end} for end in (size - SIDE).clip(0))
         for x, y in ((x, y) for x in xs for y in ys):
-            inside = ((low >= (x, y)) & (high <= (x + SIDE, y + SIDE))).all(1)
-            if inside.any() or (keep_empty and turned[y : y + SIDE : 16, x : x + SIDE : 16].any()):
+            if (inside := ((low >= (x, y)) & (high <= (x + SIDE, y + SIDE))).all(1)).any():
                 tile = turned[y : y + SIDE, x : x + SIDE].copy()
                 yield f"{scene.header.path.stem}_{angle}_{x}_{y}", tile, quads[inside] - (x, y)
 
 
-def rotation(source, work):
-    everything = tw.open(source)
+def rotation(rounds, source, work):
+    from tilewright.planning.rotation import angles_for
+    from tilewright.sampling.samples import render_samples
+
     recipe = tw.Recipe(size=SIDE, rotations=8, downsample=1, val=0, background=0, codec="jpeg")
-    large = [i for i, s in enumerate(everything) if s.header.width * s.header.height > 10**7]
-    sets = {"all scenes": everything} | {everything[i].name: everything[i : i + 1] for i in large}
-    cv2.setNumThreads(0)
+    everything = tw.open(source)
+    largest = int(np.argmax([scene.header.width * scene.header.height for scene in everything]))
+
+    def cut(scene):
+        return turn_then_cut(scene, (0, *angles_for(scene, recipe)))
 
     def theirs(scenes):
-        return sum(1 for scene in scenes for _ in turn_then_cut(scene, recipe))
+        return sum(1 for scene in scenes for _ in cut(scene))
 
     def ours(scenes):
-        return sum(1 for part in plan_scenes(scenes, recipe).parts for _ in render_samples(part))
+        parts = tw.plan(scenes, recipe, workers=1).blueprint.parts
+        return sum(1 for part in parts for _ in render_samples(part))
 
-    def theirs_to_disk(keep_empty):
+    def bare(parts):
+        for part in parts:
+            image = cv2.imread(str(part.scene.header.path))
+            for tile in part.tiles:
+                matrix = np.reshape(tile.window.to_sample[:6], (2, 3))
+                if tile.angle:
+                    cv2.warpAffine(image, matrix, (SIDE, SIDE))
+
+    def theirs_to_disk():
         def write(scene):
-            for name, tile, quads in turn_then_cut(scene, recipe, keep_empty):
+            for name, tile, quads in cut(scene):
                 cv2.imwrite(f"{out}/{name}.jpg", tile)
                 np.savetxt(f"{out}/{name}.txt", quads.reshape(-1, 8) / SIDE, "%.6f")
 
@@ -89,138 +106,132 @@ def rotation(source, work):
 
     def ours_to_disk():
         with tempfile.TemporaryDirectory(dir=work) as out:
-            write_dataset(plan_scenes(everything, recipe), Path(out), workers=WORKERS)
+            tw.plan(everything, recipe).write(out, workers=WORKERS, report=False)
 
-    print("8 rotations | OpenCV s | ours s | ratio | OpenCV tiles | our tiles")
-    for name, scenes in sets.items():
-        jobs = partial(theirs, scenes), partial(ours, scenes)
-        counts = " | ".join(str(job()) for job in jobs)
-        a, b = seconds(*jobs)
-        print(f"{name}, in memory, 1 thread | {a:.2f} | {b:.2f} | {a / b:.1f} | {counts}")
-    a, c, b = seconds(partial(theirs_to_disk, False), partial(theirs_to_disk, True), ours_to_disk)
-    print(f"all scenes, to JPEG, {WORKERS} threads | {a:.2f} | {b:.2f} | {a / b:.1f}")
-    print(f"the same, if OpenCV's empty tiles are written too | {c:.2f} | {b:.2f} | {c / b:.1f}")
+    peer, floor = "OpenCV, turn then cut", "OpenCV, only decoding and warping our windows"
+    for name, scenes in ("largest scene", everything[largest:][:1]), ("all scenes", everything):
+        parts = tw.plan(scenes, recipe).blueprint.parts
+        jobs = partial(ours, scenes), partial(theirs, scenes), partial(bare, parts)
+        own, usual, least = seconds(jobs, rounds)
+        yield f"{name}, in memory, 1 thread", own, peer, usual, 3
+        yield "the same, against its floor", own, floor, least, 0
+    own, usual = seconds([ours_to_disk, theirs_to_disk], rounds)
+    yield f"all scenes, to JPEG, {WORKERS} threads", own, peer, usual, 3
 
 
-def weather(source, work):
+def weather(rounds, source):
     import albumentations as a
 
-    cv2.setNumThreads(0)
+    from tilewright.augment.matching import Matching
+    from tilewright.augment.skies import SKIES
+
     scenes = [s for s in tw.open(source) if min(s.header.width, s.header.height) >= SIDE][:8]
     tiles = [cv2.imread(str(s.header.path))[:SIDE, :SIDE, ::-1].copy() for s in scenes]
 
-    def levels(image):
+    def levels(tile):
         return np.stack(
-            [cv2.calcHist([image], [b], None, [256], [0, 256]).ravel() for b in range(3)]
+            [cv2.calcHist([tile], [b], None, [256], [0, 256]).ravel() for b in range(3)]
         )
 
-    def ours(name):
-        """Each tile is a scene of its own, so counting its levels and fitting are timed too."""
-        for seed, tile in enumerate(tiles):
-            if name == "match":
-                Matching.fit(name, levels(tile), reference)(tile)
-            else:
-                SKIES[name].fit(levels(tile), 0.6, np.random.default_rng(seed))(tile)
+    def fit(name, seed):
+        if name == "match":
+            return Matching.fit(name, levels(tiles[seed]), reference)
+        return SKIES[name].fit(levels(tiles[seed]), 0.6, np.random.default_rng(seed))
+
+    def each(paint):
+        return lambda: [paint(index, tile).shape for index, tile in enumerate(tiles)]
+
+    def compare(name, title, peer, target=2):
+        fitted = [fit(name, index) for index in range(len(tiles))]
+        jobs = [
+            each(lambda index, tile: fitted[index](tile)),
+            each(lambda index, tile: fit(name, index)(tile)),
+            each(lambda _, tile: peer(image=tile)["image"]),
+        ]
+        jobs[0]()  # draws the textures
+        times = seconds(jobs, 1 if name == "fog" else 3 * rounds)
+        painting, with_fitting, theirs = (t * 1e9 / SIDE**2 / len(tiles) for t in times)
+        yield f"{name}, painting", painting, title, theirs, target
+        yield f"{name}, fitting too", with_fitting, title, theirs, target
 
     reference = levels(tiles[-1])
     dark = a.RandomBrightnessContrast((-0.5, -0.5), (0, 0), p=1)
-    peers = [
-        ("night", "darkening and GaussNoise", a.Compose([dark, a.GaussNoise(p=1)])),
-        ("night", "darkening alone", dark),
-        ("fog", "RandomFog", a.RandomFog(p=1)),
-        ("rain", "RandomRain", a.RandomRain(p=1)),
-        ("snow", "RandomSnow, bleach", a.RandomSnow(p=1)),
-        ("snow", "RandomSnow, texture", a.RandomSnow(method="texture", p=1)),
-        ("match", "HistogramMatching", partial(a.HistogramMatching(p=1), hm_metadata=tiles[-1:])),
-    ]
-    print("weather | Albumentations | its ms/MP | ours | ratio | ours with fitting | ratio")
-    for name, title, peer in peers:
-        if name == "match":
-            fitted = [Matching.fit(name, levels(tile), reference) for tile in tiles]
-        else:
-            rngs = map(np.random.default_rng, range(len(tiles)))
-            fitted = [SKIES[name].fit(levels(t), 0.6, r) for t, r in zip(tiles, rngs, strict=True)]
-        ours(name)  # draws the textures
-        times = seconds(
-            lambda peer=peer: [peer(image=tile)["image"].shape for tile in tiles],
-            lambda fitted=fitted: [f(tile).shape for f, tile in zip(fitted, tiles, strict=True)],
-            partial(ours, name),
-            repeats=1 if name == "fog" else 7,
-        )
-        x, y, z = (t * 1e9 / SIDE**2 / len(tiles) for t in times)
-        print(f"{name} | {title} | {x:.1f} | {y:.1f} | {x / y:.1f} | {z:.1f} | {x / z:.1f}")
+    matching = partial(a.HistogramMatching(p=1), hm_metadata=tiles[-1:])
+    yield from compare("fog", "RandomFog", a.RandomFog(p=1))
+    yield from compare("rain", "RandomRain", a.RandomRain(p=1))
+    yield from compare("snow", "RandomSnow, bleach", a.RandomSnow(p=1))
+    yield from compare("snow", "RandomSnow, texture", a.RandomSnow(method="texture", p=1))
+    yield from compare("night", "darkening and GaussNoise", a.Compose([dark, a.GaussNoise(p=1)]))
+    yield from compare("night", "darkening alone", dark, 0)
+    yield from compare("match", "HistogramMatching", matching)
 
 
-def as_geotiffs(source, folder, compress):
-    if folder.exists():
-        return folder
-    (folder / "images").mkdir(parents=True)
-    shutil.copytree(source / "labelTxt", folder / "labelTxt")
-    for index, path in enumerate(sorted((source / "images").iterdir())):
-        image = cv2.imread(str(path))[..., ::-1].transpose(2, 0, 1)
-        if min(image.shape[1:]) <= SIDE:
-            (folder / "labelTxt" / f"{path.stem}.txt").unlink()  # TorchGeo would skip it
-            continue
-        place = {"crs": 32631, "transform": Affine(0.5, 0, 300_000 + 10_000 * index, 0, -0.5, 4e6)}
-        shape = dict(zip(("count", "height", "width"), image.shape, strict=True))
-        layout = {"dtype": "uint8", "tiled": True, "compress": compress, "photometric": "rgb"}
-        with rasterio.open(
-            folder / "images" / f"{path.stem}.tif", "w", **place, **shape, **layout
-        ) as f:
-            f.write(image)
-    return folder
-
-
-def dataset(source, work):
+def dataset(rounds, folder):
     import torch
     from torch.utils.data import DataLoader
     from torchgeo.datasets import RasterDataset, stack_samples
     from torchgeo.samplers import RandomGeoSampler
 
     torch.set_num_threads(1)
-    cv2.setNumThreads(0)
-    recipe = tw.Recipe(size=SIDE, downsample=1, val=0)
+    scenes, recipe = tw.open(folder), tw.Recipe(size=SIDE, downsample=1, val=0)
     cases = {
-        "plain, uint8": (PLAIN, False),
-        "default, uint8": ({}, False),
-        "plain, float32": (PLAIN, True),
-        "plain, uint8, memory=0": (PLAIN | {"memory": 0}, False),
+        "defaults": ({}, True),
+        "defaults, uint8": ({}, False),
+        "no colour or noise, uint8": (PLAIN, False),
+        "the same, memory=0": (PLAIN | {"memory": 0}, False),
     }
-    print("GeoTIFF | workers | TorchGeo samples/s |", " | ".join(cases))
-    for compress, workers in itertools.product(("none", "deflate"), (0, WORKERS)):
-        folder = as_geotiffs(source, work / f"geotiff-{compress}", compress)
+    for workers in (0, WORKERS):
         load = partial(
             DataLoader, batch_size=4, num_workers=workers, persistent_workers=workers > 0
         )
         loaders = [
             load(
-                tw.TileDataset(tw.open(folder), recipe, **options),
+                tw.TileDataset(scenes, recipe, **options),
                 shuffle=True,
                 collate_fn=partial(tw.collate_tiles, floats=floats),
             )
             for options, floats in cases.values()
         ]
-        length, theirs = len(loaders[0].dataset), RasterDataset(str(folder / "images"))
-        sampler = RandomGeoSampler(theirs, SIDE, length)
-        loaders.insert(0, load(theirs, sampler=sampler, collate_fn=stack_samples))
+        length, rasters = len(loaders[0].dataset), RasterDataset(f"{folder}/images")
+        sampler = RandomGeoSampler(rasters, SIDE, length)
+        loaders.append(load(rasters, sampler=sampler, collate_fn=stack_samples))
         epochs = [lambda loader=loader: sum(1 for _ in loader) for loader in loaders]
-        seconds(*epochs, repeats=2)  # starts the workers and fills every cache
-        base, *rates = (length / t for t in seconds(*epochs))
-        cells = " | ".join(f"{rate:.0f} ({rate / base:.1f}x)" for rate in rates)
-        print(f"{compress} | {workers} | {base:.0f} | {cells}")
+        seconds(epochs, min(rounds, 2))  # starts the workers and fills every cache
+        *times, theirs = (1000 * t / length for t in seconds(epochs, rounds))
+        for case, ours in zip(cases, times, strict=True):
+            yield f"{workers} workers, {case}", ours, "TorchGeo", theirs, 2
 
 
-def main():
-    parts = {part.__name__: part for part in (rotation, weather, dataset)}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("source", type=Path)
-    parser.add_argument("work", type=Path)
-    parser.add_argument("parts", nargs="*", default=list(parts))
-    arguments = parser.parse_args()
-    arguments.work.mkdir(parents=True, exist_ok=True)
-    for name in arguments.parts:
-        parts[name](arguments.source, arguments.work)
+def three_scenes(folder, source):
+    scenes = [s.header for s in tw.open(source) if min(s.header.width, s.header.height) > SIDE]
+    for name in ("images", "labelTxt"):
+        (folder / name).mkdir(exist_ok=True)
+    for header in sorted(scenes, key=lambda header: header.width * header.height)[:3]:
+        shutil.copy(header.path, folder / "images")
+        shutil.copy(source / "labelTxt" / f"{header.path.stem}.txt", folder / "labelTxt")
+
+
+def as_geotiffs(folder, source, compress):
+    """The scenes that are larger than a tile: TorchGeo would skip the others."""
+    import rasterio
+    from affine import Affine
+
+    for name in ("images", "labelTxt"):
+        (folder / name).mkdir(exist_ok=True)
+    for index, path in enumerate(sorted((source / "images").iterdir())):
+        image = cv2.imread(str(path))[..., ::-1].transpose(2, 0, 1)
+        if min(image.shape[1:]) <= SIDE:
+            continue
+        shutil.copy(source / "labelTxt" / f"{path.stem}.txt", folder / "labelTxt")
+        place = {"crs": 32631, "transform": Affine(0.5, 0, 300_000 + 10_000 * index, 0, -0.5, 4e6)}
+        shape = dict(zip(("count", "height", "width"), image.shape, strict=True))
+        layout = {"dtype": "uint8", "tiled": True, "compress": compress, "photometric": "rgb"}
+        target = folder / "images" / f"{path.stem}.tif"
+        with rasterio.open(target, "w", **place, **shape, **layout) as file:
+            file.write(image)
 
 
 if __name__ == "__main__":
-    main()
+    cv2.setNumThreads(0)
+    job, rounds, *paths = sys.argv[1:]
+    print(json.dumps(list(globals()[job](int(rounds), *map(Path, paths)))))
