@@ -9,17 +9,17 @@ import numpy as np
 import shapely
 from numpy.typing import NDArray
 
+from tilewright.geometry.arrays import Bools, Floats, Ints
+
 Polygons = NDArray[np.object_]
-Floats = NDArray[np.float64]
-Indices = NDArray[np.intp]
 
 
 @dataclass(frozen=True)
 class Overlaps:
     """Pairs of polygons that share some area, sorted by `first` and then by `second`."""
 
-    first: Indices
-    second: Indices
+    first: Ints
+    second: Ints
     shared: Floats
     first_area: Floats
     second_area: Floats
@@ -78,7 +78,7 @@ class _Measured:
     polygons: Polygons
     bounds: Floats
     areas: Floats
-    upright: NDArray[np.bool_]  # the polygon fills its bounding box
+    upright: Bools  # the polygon fills its bounding box
 
     @classmethod
     def of(cls, polygons: Polygons) -> "_Measured":
@@ -88,7 +88,7 @@ class _Measured:
 
 
 def _shared_areas(
-    these: _Measured, those: _Measured, left: Indices, right: Indices, least: Floats | float
+    these: _Measured, those: _Measured, left: Ints, right: Ints, least: Floats | float
 ) -> Floats:
     """Intersection areas. One that cannot exceed `least` is only bounded from above."""
     a, b = these.bounds[left], those.bounds[right]
