@@ -1,20 +1,14 @@
-"""Placement against a grid, planning time, and anchors against plain k-means.
+"""Placement against a grid, planning time, and anchors against plain k-means."""
 
-python benchmarks/planning.py [LABELLED_FOLDER ...]
-"""
-
-import sys
-import tempfile
 import time
-from functools import reduce
-from operator import add
-from pathlib import Path
 
-import cv2
 import numpy as np
+from harness import figure, generate, versus
 
 import tilewright as tw
 from tilewright.planning.anchors import fit_anchors, size_histogram
+
+SIDE = 576
 
 
 def timed(work):
@@ -22,34 +16,39 @@ def timed(work):
     return work(), time.perf_counter() - start
 
 
-def compare_placements(folders):
-    scenes = reduce(add, map(tw.open, folders))
-    print(f"{scenes}\nside  placement  tiles  whole in no tile  fragments (10% to 67% shown)")
-    for size, overlap in ((576, 100), (1024, 200)):
-        grid = {"placement": "grid", "overlap": overlap, "background": "all"}
-        for settings in (grid, {"placement": "cover", "background": 0}):
-            plan = tw.plan(scenes, tw.Recipe(size=size, downsample=1, val=0, **settings))
-            shown = np.concatenate([part.sightings().visible for part in plan.blueprint.parts])
-            summary = plan.summary()
-            missed = summary["objects"] - summary["fates"]["whole"]
-            fragments = ((shown >= 0.1) & (shown <= 0.67)).sum()
-            print(f"{size:4}  {settings['placement']:9}  {len(plan):5}  {missed:16}  {fragments:9}")
+def placement_rows(data):
+    scenes = tw.open(data / "dota") + tw.open(data / "yolo_dota")
+
+    def counts(**settings):
+        plan = tw.plan(scenes, tw.Recipe(size=SIDE, downsample=1, val=0, **settings))
+        shown = np.concatenate([part.sightings().visible for part in plan.blueprint.parts])
+        summary = plan.summary()
+        fragments = int(((shown >= 0.1) & (shown <= 0.67)).sum())
+        return len(plan), fragments, summary["objects"] - summary["fates"]["whole"]
+
+    cover = counts(background=0)
+    grid = counts(placement="grid", overlap=100, background="all")
+    targets = {"Tiles": 1.67, "Fragments": 5, "Objects whole in no tile": 0}
+    for (case, target), ours, theirs in zip(targets.items(), cover, grid, strict=True):
+        yield versus(f"{case}, with `cover`", ours, "a grid", theirs, unit="", target=target)
 
 
-def time_planning(objects, side):
-    """One scene of evenly strewn objects. Planning reads no pixel, so the image is blank."""
-    rng = np.random.default_rng(0)
+def make_strewn_scene(folder, objects):
+    """Planning reads no pixel, so the image is blank."""
+    import cv2
+
+    rng, side = np.random.default_rng(0), round(100 * objects**0.5)
     rows = np.hstack([rng.uniform(40, side - 40, (objects, 2)), rng.uniform(8, 60, (objects, 2))])
-    with tempfile.TemporaryDirectory() as folder:
-        cv2.imwrite(str(Path(folder, "scene.png")), np.zeros((side, side), np.uint8))
-        np.savetxt(Path(folder, "scene.txt"), np.insert(rows / side, 0, 0, axis=1), "%.8g")
-        scenes = tw.open(folder)
-        for placement in ("cover", "shift", "grid"):
-            recipe = tw.Recipe(size=576, val=0, placement=placement)
-            plan, seconds = timed(lambda recipe=recipe: tw.plan(scenes, recipe))
-            print(
-                f"{objects} objects in {side} px, {placement}: {len(plan)} tiles, {seconds:.2f} s"
-            )
+    cv2.imwrite(str(folder / "scene.png"), np.zeros((side, side), np.uint8))
+    np.savetxt(folder / "scene.txt", np.insert(rows / side, 0, 0, axis=1), "%.8g")
+
+
+def time_rows(work, objects):
+    scenes = tw.open(generate(work / f"strewn-{objects}", make_strewn_scene, objects))
+    for placement in ("cover", "shift", "grid"):
+        recipe = tw.Recipe(size=SIDE, val=0, placement=placement)
+        _, seconds = timed(lambda recipe=recipe: tw.plan(scenes, recipe))
+        yield figure(f"Planning {objects:,} objects, `{placement}`", seconds, "s")
 
 
 def ious(sizes, anchors):
@@ -68,21 +67,22 @@ def plain_k_means(sizes, rng, count=9, rounds=100):
     return anchors
 
 
-def compare_anchors(boxes=1_000_000):
+def anchor_rows(boxes):
     rng = np.random.default_rng(0)
     sizes = (rng.lognormal(3.6, 0.7, (boxes, 1)) * rng.lognormal(0, 0.35, (boxes, 2))).clip(2, 640)
-    for name, work in (
-        ("Tilewright", lambda: np.array(fit_anchors(size_histogram(sizes, 640)).sizes)),
-        ("plain k-means", lambda: plain_k_means(sizes, rng)),
-    ):
-        anchors, seconds = timed(work)
-        quality = ious(sizes, anchors).max(1).mean()
-        print(f"anchors for {boxes:,} boxes, {name}: {seconds:.2f} s, mean best IoU {quality:.4f}")
+    ours, seconds = timed(lambda: np.array(fit_anchors(size_histogram(sizes, 640)).sizes))
+    theirs, their_seconds = timed(lambda: plain_k_means(sizes, rng))
+    case = f"Anchors for {boxes:,} boxes"
+    yield figure(case, seconds, "s", at_most=1)
+    yield versus("The same", seconds, "plain k-means", their_seconds)
+    our_loss, their_loss = (1 - ious(sizes, found).max(1).mean() for found in (ours, theirs))
+    yield versus(
+        "Their mean 1 - best IoU", our_loss, "plain k-means", their_loss, unit="", target=1
+    )
 
 
-if __name__ == "__main__":
-    if sys.argv[1:]:
-        compare_placements(sys.argv[1:])
-    time_planning(10_000, 10_000)
-    time_planning(100_000, 31_600)
-    compare_anchors()
+def rows(bench):
+    yield from placement_rows(bench.data)
+    for objects in (100,) if bench.small else (10_000, 100_000):
+        yield from time_rows(bench.work, objects)
+    yield from anchor_rows(1000 if bench.small else 1_000_000)

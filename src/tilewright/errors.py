@@ -40,10 +40,13 @@ class MissingExtraError(UsageError):
         self.extra, self.purpose = extra, purpose
 
     def __str__(self) -> str:
-        return (
-            f"{self.purpose} needs the '{self.extra}' extra: "
-            f'run pip install ".[{self.extra}]" in the Tilewright folder'
-        )
+        from importlib.metadata import requires
+
+        # By package, which works however Tilewright itself was installed.
+        rows = (row.partition(";") for row in requires("tilewright") or ())
+        packages = [f'"{name}"' for name, _, marker in rows if f"'{self.extra}'" in marker]
+        command = " ".join(["python -m pip install", *packages])
+        return f"{self.purpose} needs the '{self.extra}' extra. In this environment, run {command}"
 
 
 @dataclass(frozen=True, slots=True)

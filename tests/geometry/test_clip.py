@@ -24,7 +24,7 @@ def test_boxes_are_whole_cut_or_gone():
 @given(st.integers(0, 10_000))
 def test_a_cut_oriented_box_stays_inside_and_keeps_its_angle(seed):
     rng = np.random.default_rng(seed)
-    shapes = rng.uniform((-10, -10, 20, 4, 0), (110, 110, 70, 18, 360), (60, 5))
+    shapes = rng.uniform((-10, -10, 20, 4, 0), (110, 110, 70, 40, 360), (60, 5))
     source = Labels.from_quads([tilted(*shape) for shape in shapes])
     labels, index, visible = clip_labels(source, 100, 100)
 
@@ -36,7 +36,9 @@ def test_a_cut_oriented_box_stays_inside_and_keeps_its_angle(seed):
         if share > 0.67:
             refitted = cv2.minAreaRect(quad.astype(np.float32))[2]
             assert abs((refitted - shapes[own, 4] + 45) % 90 - 45) < 2
-            assert shapely.Polygon(quad).area > 0.5 * pieces[own].area
+            rectangle = shapely.Polygon(cv2.boxPoints(cv2.minAreaRect(quad.astype(np.float32))))
+            assert (rectangle & pieces[own]).area > 0.75 * pieces[own].area
+            assert share == 1 or shapely.Polygon(quad).distance(TILE.exterior) < 1e-6
             assert pieces[own].buffer(1e-6).covers(shapely.Polygon(quad))
 
 

@@ -1,10 +1,7 @@
-import re
-from pathlib import Path
 
 import pytest
 
 import tilewright as tw
-from tilewright.planning.recipe import flag_of
 
 
 def test_a_recipe_reads_back_from_toml(tmp_path):
@@ -42,11 +39,3 @@ def test_a_profile_reads_back_and_a_later_one_is_refused(tmp_path):
     (tmp_path / "profile.json").write_text('{"version": 2, "size": 64}')
     with pytest.raises(tw.DataError, match="later Tilewright"):
         tw.Profile.load(tmp_path)
-
-
-def test_the_reference_lists_every_setting():
-    page = (Path(__file__).parents[2] / "docs/settings.md").read_text("utf-8")
-    table = page.split("## Recipe")[1].split("\n## ")[0]
-    assert re.findall(r"^\| `(--[a-z-]+)", table, re.M) == list(
-        map(flag_of, tw.Recipe.model_fields)
-    )

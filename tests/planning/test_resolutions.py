@@ -104,3 +104,20 @@ def test_limits_for_the_data_set_come_from_training_scenes(tmp_path):
     limits = [float(number) for number in plan.profile.stretch.removeprefix("limits:").split(",")]
     assert limits == pytest.approx(np.percentile(train, (2, 98)), abs=1)
     assert plan[-1].image.min() == 255
+
+
+def test_a_resolution_that_shrinks_objects_to_specks_is_pointed_out(tmp_path):
+    geo_scene(tmp_path, "a", noise(200, 200), [[10, 10, 50, 50], [90, 90, 92, 92]], 0.3)
+    (note,) = tw.plan(tmp_path, tw.Recipe(gsd=30, val=0)).summary()["notes"]
+    assert "1 object below 4 px" in note and "0.3" in note
+    assert not tw.plan(tmp_path, tw.Recipe(gsd=0.3, val=0)).summary()["notes"]
+
+
+def test_a_rerun_adds_the_resolution_that_a_new_object_needs_to_the_profile(tmp_path):
+    src, out, recipe = tmp_path / "src", tmp_path / "out", tw.Recipe(size=64, val=0)
+    yolo_scene(src, "a", (256, 256), [[10, 10, 30, 30]])
+    tw.plan(src, recipe).write(out, report=False)
+    yolo_scene(src, "b", (256, 256), [[10, 10, 110, 110]])
+    tw.plan(src, recipe, resume=out).write(out, report=False)
+    profile = tw.Profile.load(out)
+    assert (profile.resolutions, profile.overlaps) == ((1, 4), (20, 25))

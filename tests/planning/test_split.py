@@ -119,3 +119,17 @@ def test_validation_is_never_empty_ground_alone(tmp_path):
     assert {tile.split for tile in tw.plan(tmp_path, tw.Recipe(size=64)).tiles} == {"train"}
     yolo_scene(tmp_path, "b", (64, 64), [])
     assert set(splits(tmp_path).values()) == {"train"}
+
+
+def test_a_scene_that_is_most_of_the_ground_stays_in_training(tmp_path):
+    yolo_scene(photos(tmp_path, range(4)), "giant", (400, 400), BOX)
+    assert {splits(tmp_path, seed=seed)["giant.png"] for seed in range(20)} == {"train"}
+
+
+def test_a_class_that_a_split_lacks_is_named(tmp_path):
+    (tmp_path / "classes.txt").write_text("car\nbus\nvan\n")
+    yolo_scene(tmp_path / "train", "a", (64, 64), BOX * 2, [0, 1])
+    yolo_scene(tmp_path / "val", "b", (64, 64), BOX * 2, [0, 2])
+    training, validation = tw.plan(tmp_path).summary()["notes"]
+    assert "Training" in training and "(van)" in training
+    assert "Validation" in validation and "(bus)" in validation

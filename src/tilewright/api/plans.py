@@ -25,8 +25,8 @@ from tilewright.planning.recipe import Recipe
 from tilewright.report.ledger import ledger_of
 from tilewright.report.ledger_file import save_ledger
 from tilewright.report.summary import summarise
-from tilewright.report.summary_text import summary_text
-from tilewright.sampling.samples import Sample, samples_from
+from tilewright.report.summary_text import summary_html, summary_text
+from tilewright.sampling.samples import Sample, render_samples, samples_from
 from tilewright.scenes.opening import open_scenes
 from tilewright.scenes.scene import SceneSet
 
@@ -151,7 +151,9 @@ class Plan(Sequence[Sample]):
             return next(samples_from(self._raster(scene), part))
 
     def __iter__(self) -> Iterator[Sample]:
-        return map(self.__getitem__, range(len(self)))
+        for part in self.blueprint.parts:
+            if part.tiles:
+                yield from render_samples(part)
 
     def _raster(self, scene: int) -> Raster:
         if self._open is None or self._open[0] != scene:
@@ -170,6 +172,4 @@ class Plan(Sequence[Sample]):
         return summary_text(self.summary())
 
     def _repr_html_(self) -> str:
-        from tilewright.report.page import summary_html
-
         return summary_html(self.summary())

@@ -16,12 +16,17 @@ Workers = Annotated[
 
 _PAIRS = {"shift": "MIN RATIO", "best_range": "MIN MAX", "valid_range": "MIN MAX"}
 _LISTS = ("downsample", "gsd", "angles", "classes", "rename", "match", "weather")
-_WORDS = ("model", "placement", "classes", "stretch_scope", "dtype", "weather", "to", "codec")
-_METAVARS = (
-    _PAIRS
-    | dict.fromkeys(_WORDS, "NAME")
-    | {"rename": "OLD=NEW", "match": "FILE", "stretch": "RULE"}
-)
+_METAVARS = {
+    **_PAIRS,
+    **dict.fromkeys(("model", "placement", "stretch_scope", "dtype", "to", "codec"), "NAME"),
+    **dict.fromkeys(("min_visible", "background", "val", "weather_share"), "SHARE"),
+    **dict.fromkeys(("downsample", "gsd", "angles", "bands"), "N,..."),
+    **dict.fromkeys(("classes", "weather"), "NAME,..."),
+    "rename": "OLD=NEW,...",
+    "match": "FILE,...",
+    "stretch": "RULE",
+    "overlap": "PX",
+}
 
 
 @Parameter(name="*", group=Group("Source", sort_key=1))

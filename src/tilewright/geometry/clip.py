@@ -36,9 +36,12 @@ def visible_shares(labels: Labels, limits: Floats) -> Floats:
     """The share of each object's area inside (0, 0) to its (N, 2) limits. No shape is built."""
     (x0, y0, x1, y1), (width, height) = labels.xyxy.T, limits.T
     margin = np.minimum(np.minimum(x0, y0), np.minimum(width - x1, height - y1))
+    whole = margin >= -EDGE_TOLERANCE
+    visible: Floats = whole.astype(np.float64)
+    if whole.all():
+        return visible
     reach = np.minimum(np.minimum(x1, y1), np.minimum(width - x0, height - y0))
-    visible = np.where(margin >= -EDGE_TOLERANCE, 1.0, 0.0)
-    crossing = np.flatnonzero((reach > EDGE_TOLERANCE) & (margin < -EDGE_TOLERANCE))
+    crossing = np.flatnonzero((reach > EDGE_TOLERANCE) & ~whole)
     if len(crossing):
         cut = labels[crossing]
         inside = _areas_inside(cut, limits[crossing])
@@ -74,23 +77,23 @@ def cut_to(labels: Labels, limits: Floats, visible: Floats) -> Labels:
     Boxes and polygons become their part inside. An oriented box stays a quad, with its angle and
     its first corner.
     """
-    cut = visible < 1
-    if cut.any():
-        labels = replace(labels, flags=labels.flags | cut * np.uint8(Flag.CUT))
-        x0, y0, x1, y1 = labels.xyxy.T
+    if len(cut := np.flatnonzero(visible < 1)):
+        labels = replace(labels, flags=labels.flags | (visible < 1) * np.uint8(Flag.CUT))
+        crossing = labels[cut]
+        x0, y0, x1, y1 = crossing.xyxy.T
         # Clamping cuts an upright box exactly. A turned one is clipped as the polygon it now is.
-        four_sided = (labels.kinds != Kind.POLYGON) & (labels.counts == 4)
-        upright = four_sided & np.isclose(labels.areas, (x1 - x0) * (y1 - y0))
-        oriented = four_sided & (labels.kinds == Kind.ORIENTED) & ~labels.ignored
-        if (quad := cut & oriented & ~upright).any():
-            points, own = labels.points.copy(), np.repeat(quad, labels.counts)
-            shown = (visible * labels.areas)[quad]
-            corners = quads_within(points[own].reshape(-1, 4, 2), limits[quad], shown)
-            points[own] = corners.reshape(-1, 2)
+        four_sided = (crossing.kinds != Kind.POLYGON) & (crossing.counts == 4)
+        upright = four_sided & np.isclose(crossing.areas, (x1 - x0) * (y1 - y0))
+        oriented = four_sided & (crossing.kinds == Kind.ORIENTED) & ~crossing.ignored
+        if len(quads := cut[oriented & ~upright]):
+            points, own = labels.points.copy(), labels.offsets[quads, None] + np.arange(4)
+            shown = visible[quads] * crossing.areas[oriented & ~upright]
+            points[own] = quads_within(points[own], limits[quads], shown)
             labels = replace(labels, points=points)
-        if len(other := np.flatnonzero(cut & ~oriented & ~upright)):
-            labels = _intersected(labels, other, limits[other])
-    return replace(labels, points=labels.points.clip(0, np.repeat(limits, labels.counts, axis=0)))
+        if len(others := cut[~oriented & ~upright]):
+            labels = _intersected(labels, others, limits[others])
+    points = np.minimum(np.maximum(labels.points, 0), np.repeat(limits, labels.counts, axis=0))
+    return replace(labels, points=points)
 
 
 def _intersected(labels: Labels, which: Ints, limits: Floats) -> Labels:

@@ -9,23 +9,25 @@ from tilewright.geometry.arrays import EDGE_TOLERANCE, Bools, Floats, cross
 from tilewright.geometry.rectangles import box_corners, min_area_rectangles
 
 _MOST_TURN = np.tan(np.radians(1))
+_LEAST_KEPT = 0.5  # of the area that shows
 _NEIGHBOURS = np.array([[1, 3], [2, 0], [3, 1], [0, 2]])
-_TRIMS = np.array(list(product((0, 0.15, 0.3, 0.45), repeat=4)))
-_TRIMMED = box_corners(np.abs(_TRIMS - np.array([0, 0, 1, 1])))  # parts of the unit square
+_TRIMS = np.array([(a, 1 - b) for a, b in product((0, 0.08, 0.16, 0.28, 0.42), repeat=2)])
 
 
 def quads_within(quads: Floats, limits: Floats, shown_areas: Floats) -> Floats:
     """Quads inside (0, limits) that a trainer refits to rectangles at the whole objects' angles."""
     slid = _slide_inside(quads, limits)
     outside = ((slid < -EDGE_TOLERANCE) | (slid > limits[:, None] + EDGE_TOLERANCE)).any((1, 2))
-    areas = np.abs(cross(slid[:, 2] - slid[:, 0], slid[:, 3] - slid[:, 1])) / 2
-    spoilt = ~_keeps_angle(quads, slid) | outside | (areas < shown_areas / 2)
+    spoilt = ~_keeps_angle(quads, slid) | outside | (_areas(slid) < _LEAST_KEPT * shown_areas)
     if spoilt.any():
-        rectangles, limits = min_area_rectangles(quads[spoilt])[0], limits[spoilt]
-        pieces = shapely.intersection(shapely.polygons(rectangles), shapely.box(0, 0, *limits.T))
-        centres = shapely.get_coordinates(shapely.centroid(pieces))
-        slid[spoilt] = _shrink_inside(rectangles, limits, centres)
+        slid[spoilt] = _widest_strip(min_area_rectangles(quads[spoilt])[0], limits[spoilt])
     return slid
+
+
+def _areas(quads: Floats) -> Floats:
+    a, b, c, d = np.moveaxis(quads, -2, 0)
+    areas: Floats = np.abs(cross(c - a, d - b)) / 2
+    return areas
 
 
 def _slide_inside(quads: Floats, limits: Floats) -> Floats:
@@ -54,14 +56,36 @@ def _keeps_angle(quads: Floats, slid: Floats) -> Bools:
     return kept
 
 
-def _shrink_inside(rectangles: Floats, limits: Floats, centres: Floats) -> Floats:
-    """Trim the sides in several ways, scale each towards its centre to fit, keep the largest."""
-    origins = rectangles[:, None, None, 0]
-    sides = (rectangles[:, [1, 3]] - rectangles[:, :1])[:, None]
-    offsets = origins + _TRIMMED @ sides - centres[:, None, None]  # (N, ways, 4, 2)
-    room = np.where(offsets > 0, (limits - centres)[:, None, None], centres[:, None, None])
-    scales = (room / np.abs(offsets).clip(EDGE_TOLERANCE)).min((2, 3)).clip(0, 1)
-    areas = scales**2 * np.prod(_TRIMMED[:, 2] - _TRIMMED[:, 0], axis=1)
-    best = np.arange(len(rectangles)), areas.argmax(1)
-    shrunk: Floats = centres[:, None] + scales[best][:, None, None] * offsets[best]
-    return shrunk
+def _widest_strip(rectangles: Floats, limits: Floats) -> Floats:
+    """The largest quad that fits between two lines parallel to a side, and keeps the angle."""
+    # The second call starts at the next corner, so its lines run the other way.
+    across = np.roll(_strips(np.roll(rectangles, -1, axis=1), limits), 1, axis=2)
+    strips = np.concatenate([_strips(rectangles, limits), across], axis=1)
+    kept = _keeps_angle(rectangles.repeat(strips.shape[1], axis=0), strips.reshape(-1, 4, 2))
+    # A sliver may have no strip that keeps its angle, and then takes the largest.
+    worth = _areas(strips) * np.where(kept.reshape(len(strips), -1), 1, EDGE_TOLERANCE)
+    widest: Floats = strips[np.arange(len(strips)), worth.argmax(1)]
+    return widest
+
+
+def _strips(rectangles: Floats, limits: Floats) -> Floats:
+    """(N, ways, 4, 2) parts inside, along the first edge: with slanted ends, and with square ones.
+
+    A rectangle's point is its first corner, plus u times its first edge, plus v times its last.
+    """
+    origins, sides = rectangles[:, :1], rectangles[:, [1, 3]] - rectangles[:, :1]
+    samples = (box_corners(np.hstack([0 * limits, limits])) - origins) @ np.linalg.inv(sides)
+    shown = shapely.bounds(shapely.intersection(shapely.polygons(samples), shapely.box(0, 0, 1, 1)))
+    v = shown[:, 1, None, None] + _TRIMS * (shown[:, 3] - shown[:, 1])[:, None, None]
+    origins, along, down = origins[:, None], sides[:, None, :1], sides[:, None, 1:]
+    # Where each line enters and leaves the sample: (N, ways, 2).
+    starts = origins + v[..., None] * down
+    step = np.where(np.abs(along) < EDGE_TOLERANCE, EDGE_TOLERANCE, along)
+    edges = [(edge - starts) / step for edge in (0, limits[:, None, None])]
+    first, last = np.minimum(*edges).max(-1).clip(0, 1), np.maximum(*edges).min(-1).clip(0, 1)
+    slanted = np.stack([first[..., 0], last[..., 0], last[..., 1], first[..., 1]], axis=-1)
+    square = np.stack([first.max(-1), last.min(-1)], axis=-1)
+    has_room = square[..., :1] < square[..., 1:]
+    u = np.concatenate([slanted, np.where(has_room, square[..., [0, 1, 1, 0]], slanted)], axis=1)
+    strips: Floats = np.tile(starts[:, :, [0, 0, 1, 1]], (1, 2, 1, 1)) + u[..., None] * along
+    return strips

@@ -15,6 +15,8 @@ from tilewright.errors import UsageError
 from tilewright.geometry.arrays import Bools, Floats, Ints, cross, offsets_from, ragged_ranges
 from tilewright.geometry.rectangles import box_corners, enclosing_quads
 
+_EDGES = np.minimum, np.maximum
+
 
 class Kind(IntEnum):
     """What the source drew."""
@@ -31,9 +33,6 @@ class Flag(IntEnum):
     TRUNCATED = 2  # the source says that it was cut
     IGNORED = 4  # a crowd or don't-care region: neither object nor background
     CUT = 8  # clipped by a window's edge
-
-
-_COLUMNS = ("class_ids", "kinds", "flags", "scores", "texts")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -147,19 +146,25 @@ class Labels:
 
     def __getitem__(self, which: int | slice | ArrayLike) -> "Labels":
         """The objects picked by a slice, a mask, an index or indices."""
+        columns = self.class_ids, self.kinds, self.flags, self.scores, self.texts
         rows: slice | Ints
-        of_points: slice | Ints
         if isinstance(which, slice) and which.step is None:
             first, last, _ = which.indices(len(self))
             ends = self.offsets[first : max(first, last) + 1]
-            rows, of_points, offsets = which, slice(ends[0], ends[-1]), ends - ends[0]
+            rows, own, offsets = which, slice(ends[0], ends[-1]), ends - ends[0]
+            points, starts = self.points[own], self.part_starts[own]
+        elif self._all_quads:  # whole rows of four are gathered several times as fast
+            rows = self._indices(which)
+            offsets = np.arange(0, 4 * len(rows) + 1, 4)
+            points = self.points.reshape(-1, 8).take(rows, 0).reshape(-1, 2)
+            starts = self.part_starts.reshape(-1, 4).take(rows, 0).ravel()
         else:
             rows = self._indices(which)
             counts = self.counts[rows]
-            of_points = ragged_ranges(self.offsets[:-1][rows], counts)
-            offsets = offsets_from(counts)
-        columns = [None if (c := getattr(self, name)) is None else c[rows] for name in _COLUMNS]
-        return Labels(self.points[of_points], offsets, self.part_starts[of_points], *columns)  # type: ignore[arg-type]
+            offsets, picked = offsets_from(counts), ragged_ranges(self.offsets[:-1][rows], counts)
+            points, starts = self.points.take(picked, 0), self.part_starts[picked]
+        picks: list[Any] = [None if column is None else column[rows] for column in columns]
+        return Labels(points, offsets, starts, *picks)
 
     def _indices(self, which: int | slice | ArrayLike) -> Ints:
         if isinstance(which, slice):
@@ -186,14 +191,13 @@ class Labels:
     @cached_property
     def xyxy(self) -> Floats:
         """(N, 4) upright bounds: left, top, right, bottom."""
-        if self._all_quads:
-            a, b, c, d = self.points.reshape(-1, 4, 2).swapaxes(0, 1)
-            low = np.minimum(np.minimum(a, b), np.minimum(c, d))
-            high = np.maximum(np.maximum(a, b), np.maximum(c, d))
-        else:
-            low = np.minimum.reduceat(self.points, self.offsets[:-1])
-            high = np.maximum.reduceat(self.points, self.offsets[:-1])
-        return np.concatenate([low, high], axis=1)
+        if not self._all_quads:
+            ends = (edge.reduceat(self.points, self.offsets[:-1]) for edge in _EDGES)
+            return np.concatenate([*ends], axis=1)
+        # Whole columns at a time: numpy is slow along an axis of two or four.
+        a, b, c, d = self.points.reshape(-1, 8).T.reshape(4, 2, -1).copy()
+        bounds = np.concatenate([edge(edge(a, b), edge(c, d)) for edge in _EDGES])
+        return np.ascontiguousarray(bounds.T)
 
     @cached_property
     def quads(self) -> Floats:
@@ -238,7 +242,7 @@ class Labels:
             sides[oriented] = np.maximum(along, across) / 2
         return sides
 
-    @property
+    @cached_property
     def _all_quads(self) -> bool:
         return bool((self.counts == 4).all())
 
@@ -250,11 +254,14 @@ class Labels:
     def transformed(self, transform: Affine | Floats) -> "Labels":
         """Through one affine map, or through (N, 6) coefficients: a map for each object."""
         if isinstance(transform, Affine):
-            a, b, c, d, e, f = transform[:6]
+            a, b, c, d, e, f = coefficients = transform[:6]
+            if coefficients == (1, 0, 0, 0, 1, 0):
+                return self  # with all that it has cached
         else:
             a, b, c, d, e, f = np.repeat(transform.T, self.counts, axis=1)
-        x, y = self.points.T
-        return replace(self, points=np.stack([a * x + b * y + c, d * x + e * y + f], axis=1))
+        (x, y), points = self.points.T, np.empty(self.points.shape)
+        points[:, 0], points[:, 1] = a * x + b * y + c, d * x + e * y + f
+        return replace(self, points=points)
 
     def to_shapely(self) -> NDArray[np.object_]:
         """(N,) a polygon for each object, or a multipolygon where it has several parts."""

@@ -30,6 +30,10 @@ class Rect(NamedTuple):
     def is_empty(self) -> bool:
         return self.x1 <= self.x0 or self.y1 <= self.y0
 
+    @property
+    def corners(self) -> tuple[tuple[int, int], ...]:
+        return (self.x0, self.y0), (self.x1, self.y0), (self.x1, self.y1), (self.x0, self.y1)
+
     def intersection(self, other: "Rect") -> "Rect":
         x0, y0 = max(self.x0, other.x0), max(self.y0, other.y0)
         return Rect(x0, y0, max(x0, min(self.x1, other.x1)), max(y0, min(self.y1, other.y1)))
@@ -73,15 +77,39 @@ class Window:
     @property
     def corners(self) -> Floats:
         """(4, 2) the sample's corners in the scene, from its top left."""
-        to_scene, width, height = self.to_scene, self.width, self.height
-        return np.array([to_scene @ p for p in ((0, 0), (width, 0), (width, height), (0, height))])
+        return np.array(self._corner_rows()).T
+
+    @property
+    def box(self) -> tuple[float, float, float, float]:
+        """The upright bounds of those corners: left, top, right, bottom."""
+        xs, ys = self._corner_rows()
+        return min(xs), min(ys), max(xs), max(ys)
 
     @property
     def bounds(self) -> Rect:
         """The scene pixels that the window touches."""
-        corners = self.corners.round(6)  # or the inverse's last bit could add a whole pixel
-        (x0, y0), (x1, y1) = corners.min(0), corners.max(0)
+        # Rounded, or the inverse's last bit could add a whole pixel.
+        x0, y0, x1, y1 = (round(edge, 6) for edge in self.box)
         return Rect(math.floor(x0), math.floor(y0), math.ceil(x1), math.ceil(y1))
+
+    @property
+    def shown_size(self) -> tuple[float, float]:
+        """Less than the window's size where its region ends inside it, and padding follows."""
+        if self.region is None:
+            return self.width, self.height
+        xs, ys = zip(*(self.to_sample @ corner for corner in self.region.corners), strict=True)
+        return min(self.width, max(xs)), min(self.height, max(ys))
+
+    def _corner_rows(self) -> tuple[tuple[float, ...], tuple[float, ...]]:
+        """In plain floats: for four points, numpy and Affine take ten times as long."""
+        m = self.to_sample
+        scale = 1 / (m.a * m.e - m.b * m.d)
+        left, top, right, bottom = -m.c, -m.f, self.width - m.c, self.height - m.f
+        corners = (left, top), (right, top), (right, bottom), (left, bottom)
+        return (
+            tuple([(m.e * x - m.b * y) * scale for x, y in corners]),
+            tuple([(m.a * y - m.d * x) * scale for x, y in corners]),
+        )
 
 
 def turn(angle: float) -> Affine:

@@ -41,12 +41,15 @@ class Tally:
         self.labelled[seen.source[labelled]] = True
         self.whole[whole] = True
         self.whole_turned[whole] |= turned
-        self.labels += int(labelled.sum())
-        self.fragments += int((shown & seen.fragment).sum())
+        self.labels += int(np.count_nonzero(labelled))
+        self.fragments += int(np.count_nonzero(shown & seen.fragment))
 
     def fates(self, obstacles: dict[Fate, Bools]) -> NDArray[np.uint8]:
         """An object that is whole nowhere takes the last obstacle that it met, if there is one."""
-        fates = np.where(self.labelled, Fate.CUT, Fate.FRAGMENT_ONLY).astype(np.uint8)
+        fates = np.full(len(self.whole), Fate.WHOLE.value, np.uint8)
+        if self.whole.all():
+            return fates
+        fates[:] = np.where(self.labelled, Fate.CUT, Fate.FRAGMENT_ONLY)
         for fate, met in obstacles.items():
             fates[met] = fate
         fates[self.whole] = Fate.WHOLE

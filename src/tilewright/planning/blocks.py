@@ -1,23 +1,41 @@
 """Divide a lone scene into a training block and a validation block that share no pixel."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 import numpy as np
 
 from tilewright.geometry.arrays import Floats
 from tilewright.geometry.labels import Labels
 from tilewright.geometry.window import Rect
-
-if TYPE_CHECKING:
-    from tilewright.imagery.survey import Validity
+from tilewright.imagery.survey import Validity
+from tilewright.planning.blueprint import SceneSplit, Site
+from tilewright.scenes.scene import Split
 
 # What a border costs, against missing the validation share by all of the scene.
 COST_OF_A_CROSSED_OBJECT = 0.05
 COST_OF_A_STARVED_CLASS = 2.0
 MOST_CROSSED = 0.05  # of the objects; validation is not worth more
 BORDER_STEP = 8  # pixels; reductions by 2, 4 and 8 then start on their grid
+
+
+def blocks_of(site: Site, split: SceneSplit, side: int, share: float) -> dict[Split, Rect]:
+    """The part of a scene that each split may show. Each block has room for a tile of `side`."""
+    whole = Rect(0, 0, site.scene.header.width, site.scene.header.height)
+    if split != "blocks":
+        return {split: whole}
+    in_use = site.assignment.resolutions[site.assignment.belongs.any(0)]
+    finest = in_use[0] if len(in_use) else site.assignment.starts[0]
+    least_side = int(np.ceil(side * finest / min(site.pixel)))
+    blocks = divide(whole, site.scene.labels, share, least_side, site.validity)
+    return {"train": blocks[0], "val": blocks[1]} if blocks else {"train": whole}
+
+
+def blocks_note(site: Site) -> str:
+    if "val" not in site.blocks:
+        return f"{site.scene.name} is the only scene and has no room for a validation block."
+    x0, y0, x1, y1 = site.blocks["val"]
+    return (
+        f"{site.scene.name} is the only scene, so a block of it is held out for validation: "
+        f"columns {x0} to {x1}, rows {y0} to {y1}."
+    )
 
 
 def divide(

@@ -94,8 +94,12 @@ class Blueprint:
     parts: Sequence[ScenePlan]  # one for each scene
     splits: Mapping[str, SceneSplit]  # by scene name
     dropped: Mapping[Fate, int] = field(default_factory=dict)  # objects that are in no scene
-    failures: tuple[Finding, ...] = ()  # images that cannot be read or hold no valid pixel
     notes: tuple[str, ...] = ()
+
+    @property
+    def failures(self) -> tuple[Finding, ...]:
+        """The images that cannot be read, or hold no valid pixel."""
+        return self.scenes.unreadable
 
     def account(self, failed: Collection[str] = ()) -> dict[Fate, int]:
         """Every source object by its fate. `failed` names scenes that could not be rendered."""

@@ -11,14 +11,14 @@ from numpy.typing import NDArray
 from threadpoolctl import ThreadpoolController
 
 from tilewright.geometry.arrays import EDGE_TOLERANCE, Bools, Floats, Ints
-from tilewright.geometry.neighbours import boxes_near
+from tilewright.geometry.neighbours import boxes_near, meeting_boxes
 from tilewright.planning.frame import Frame
 
 Table = NDArray[np.float32]
 
 BLOCK_SIDES = 6  # objects are covered block by block, so that cost follows their number
 LATTICE_STEPS = 32  # origins tried per tile side
-SETTLE_CANDIDATES = 48  # per axis
+DRAWN_CANDIDATES, EDGE_CANDIDATES = 8, 48  # origins tried per axis when a window settles
 
 # The cost of an object changes by these steps as the share that shows passes each level. A sliver,
 # or a cut that keeps its label, does a quarter of the harm of a large unlabelled piece. All are
@@ -49,52 +49,53 @@ _thread_pools = cache(ThreadpoolController)
 
 
 def fits(boxes: Floats, side: int) -> Bools:
-    return np.asarray((boxes[:, 2:] - boxes[:, :2] <= side + EDGE_TOLERANCE).all(1))
+    x0, y0, x1, y1 = boxes.T
+    return np.asarray(np.maximum(x1 - x0, y1 - y0) <= side + EDGE_TOLERANCE)
 
 
 def held_by(origins: Floats, boxes: Floats, side: int) -> Bools:
     """Which boxes are whole in the window at one of the origins."""
     held = np.zeros(len(boxes), bool)
-    for origin, near in zip(origins, _near(origins, side, boxes), strict=True):
-        held[near[_is_whole(boxes[near], origin, side)]] = True
+    window, box = meeting_boxes(np.hstack([origins, origins + side]), boxes)
+    (x, y), (x0, y0, x1, y1) = origins[window].T, boxes[box].T
+    margins = np.minimum(np.minimum(x0 - x, y0 - y), side - np.maximum(x1 - x, y1 - y))
+    held[box[margins >= -EDGE_TOLERANCE]] = True
     return held
 
 
-def _is_whole(boxes: Floats, origin: Floats, side: int) -> Bools:
-    margins = np.hstack([boxes[:, :2] - origin, origin + side - boxes[:, 2:]])
-    return np.asarray((margins >= -EDGE_TOLERANCE).all(1))
-
-
-def _near(origins: Floats, side: int, boxes: Floats, slack: int = 0) -> list[Ints]:
-    return boxes_near(np.hstack([origins - slack, origins + side + slack]), boxes)
-
-
 class _Objects:
-    """Per axis, a window holds box i from origin `first[i]` to `last[i]`."""
+    """Along an axis, a window holds box i from origin `first[axis, i]` to `last[axis, i]`."""
 
     def __init__(self, frame: Frame, boxes: Floats, ignored: Bools) -> None:
         self.frame, self.boxes = frame, boxes
-        self.first = boxes[:, 2:] - frame.side - EDGE_TOLERANCE
-        self.last = boxes[:, :2] + EDGE_TOLERANCE
-        self.cost_steps = np.where(ignored, _IGNORED_STEPS[:, None], _OBJECT_STEPS[:, None])
+        start, end = np.ascontiguousarray(boxes.T).reshape(2, 2, -1)
+        self.first, self.last = end - frame.side - EDGE_TOLERANCE, start + EDGE_TOLERANCE
+        self.cost_steps = np.where(ignored[:, None], _IGNORED_STEPS, _OBJECT_STEPS)
+        # (axis, object, level): more than that share shows from origins between these two.
+        needed = _LEVELS * (end - start)[..., None] + (0.5 - _LEVELS) * 4 * EDGE_TOLERANCE
+        self.shows_after = start[..., None] + needed - frame.side
+        self.shows_before = np.where(needed < frame.side, end[..., None] - needed, -np.inf)
 
     def whole(self, which: Ints, axis: int, origins: Floats) -> Table:
         """(origins, objects): 1 where the object is whole along this axis."""
         at = origins[:, None]
-        return np.asarray((at >= self.first[which, axis]) & (at <= self.last[which, axis]), "f4")
+        return np.asarray((at >= self.first[axis][which]) & (at <= self.last[axis][which]), "f4")
+
+    def held_at(self, which: Ints, origin: Floats) -> Ints:
+        """Those of the objects that the window at this origin holds."""
+        at = origin[:, None]
+        in_x, in_y = (at >= self.first.take(which, 1)) & (at <= self.last.take(which, 1))
+        return np.asarray(which[in_x & in_y])
 
     def cuts(self, which: Ints, xs: Floats, ys: Floats) -> Table:
         """(ys, xs): the cost of the objects that a window at each origin cuts."""
-        in_x, in_y = self._shown(which, 0, xs), self._shown(which, 1, ys)
-        return (in_y * self.cost_steps[:, which].ravel()) @ in_x.T
-
-    def _shown(self, which: Ints, axis: int, origins: Floats) -> Table:
-        """(origins, levels x objects): 1 where more than that share shows along this axis."""
-        start, end = self.boxes[which, axis], self.boxes[which, axis + 2]
-        needed = _LEVELS[:, None] * (end - start) + (0.5 - _LEVELS[:, None]) * 4 * EDGE_TOLERANCE
-        at = origins[:, None]
-        inside = np.minimum(end, at + self.frame.side) - np.maximum(start, at)
-        return np.asarray(inside[:, None] > needed, "f4").reshape(len(origins), -1)
+        afters, befores = self.shows_after.take(which, 1), self.shows_before.take(which, 1)
+        in_x, in_y = (
+            (at[:, None] > after.ravel()) & (at[:, None] < before.ravel())
+            for at, after, before in zip((xs, ys), afters, befores, strict=True)
+        )
+        cost: Table = (in_y * self.cost_steps.take(which, 0).ravel()) @ in_x.astype("f4").T
+        return cost
 
 
 def _blocks(boxes: Floats, wanted: Bools, side: int) -> list[tuple[Ints, Ints]]:
@@ -126,18 +127,25 @@ def _cover_block(
     gain = (in_y * counts) @ in_x.T
     origins = []
     while (score := gain * worth).any():
-        row, column = divmod(rng.choice(np.flatnonzero(score == score.max())), len(xs))
+        row, column = _best_cell(score, rng)
         origins.append(np.array([xs[column], ys[row]]))
         new = (in_x[column] * in_y[row]).astype(bool) & pending[near]
         pending[near[new]] = False
-        gain -= in_y[:, new & counts] @ in_x[:, new & counts].T
+        gained = np.flatnonzero(new & counts)
+        gain -= in_y.take(gained, 1) @ in_x.take(gained, 1).T
     return origins
+
+
+def _best_cell(scores: NDArray[np.floating], rng: np.random.Generator) -> tuple[int, int]:
+    """The row and column of the highest score, drawn at random from equals."""
+    best = np.flatnonzero(scores == scores.max())
+    return divmod(int(best[rng.integers(len(best))]), len(scores[0]))
 
 
 def _lattice(objects: _Objects, own: Ints, axis: int) -> Floats:
     """Origins along one axis, among which each object has at least one that holds it."""
     end = objects.frame.last_origin[axis]
-    first, last = objects.first[own, axis], objects.last[own, axis]
+    first, last = objects.first[axis][own], objects.last[axis][own]
     step = max(objects.frame.side // LATTICE_STEPS, 1)
     even = np.arange(first.min() // step, last.max() // step + 1) * step
     origins = np.unique(even.clip(0, end))
@@ -150,11 +158,11 @@ def _lattice(objects: _Objects, own: Ints, axis: int) -> Floats:
 def _settle(objects: _Objects, origins: Floats, wanted: Bools, rng: np.random.Generator) -> Floats:
     """Drop each window that no object needs, and move the rest to where they cut the fewest."""
     side, boxes = objects.frame.side, objects.boxes
-    nearby = _near(origins, side, boxes, slack=side)
+    nearby = boxes_near(np.hstack([origins - side, origins + 2 * side]), boxes)
 
     def holdings(window: int) -> Ints:
         near = nearby[window]
-        return near[wanted[near] & _is_whole(boxes[near], origins[window], side)]
+        return objects.held_at(near[wanted[near]], origins[window])
 
     held = [holdings(window) for window in range(len(origins))]
     holders = np.bincount(np.concatenate([np.empty(0, np.int64), *held]), minlength=len(boxes))
@@ -180,25 +188,29 @@ def _best_place(
     objects: _Objects, origin: Floats, needed_by: Ints, near: Ints, rng: np.random.Generator
 ) -> Floats:
     """Among the origins that hold `needed_by`, one that cuts the fewest, drawn at random."""
-    frame = objects.frame
-    low = np.ceil(objects.first[needed_by].max(0)).clip(0)
-    high = np.floor(np.minimum(objects.last[needed_by].min(0), frame.last_origin))
-    reach = objects.boxes[near]
-    near = near[((reach[:, 2:] >= low - 1) & (reach[:, :2] <= high + frame.side + 1)).all(1)]
-    axes, penalties = [], []
-    for axis in (0, 1):
-        drawn = low[axis] + np.floor(rng.random(8) * (high[axis] - low[axis] + 1))
-        # The count of cut objects changes only where a window's edge passes an object's edge.
-        starts, ends = np.floor(objects.last[near, axis]), np.ceil(objects.first[near, axis])
-        edges = np.concatenate([starts, starts - frame.side, ends, ends + frame.side])
-        edges = np.unique(edges[(edges >= low[axis]) & (edges <= high[axis])])
-        edges = rng.permutation(edges)[:SETTLE_CANDIDATES]
-        drawn = drawn[: len(drawn) * int(low[axis] <= high[axis])]
-        axes.append(np.concatenate([drawn, edges, origin[axis : axis + 1]]))
-        # On a tie a drawn origin wins, or objects would crowd the tiles' edges.
-        penalties.append(np.where(np.arange(len(axes[-1])) < len(drawn), 0, 0.25))
-    xs, ys = axes
-    cost = objects.cuts(near, xs, ys) + penalties[0] + penalties[1][:, None]
-    cost[~frame.allows(xs, ys[:, None])] = np.inf
-    row, column = divmod(rng.choice(np.flatnonzero(cost == cost.min())), len(xs))
+    frame, side = objects.frame, objects.frame.side
+    low = np.maximum(np.ceil(objects.first.take(needed_by, 1).max(1, keepdims=True)), 0)
+    high = objects.last.take(needed_by, 1).min(1, keepdims=True)
+    high = np.floor(np.minimum(high, frame.last_origin[:, None]))
+    first, last = objects.first.take(near, 1), objects.last.take(near, 1)
+    # An object that is whole at all these origins, or shows at none, does not sway the choice.
+    shows = ((first >= low - side - 2) & (last <= high + side + 2)).all(0)
+    sways = shows & ((first > low - 1) | (last < high + 1)).any(0)
+    # The count of cut objects changes only where a window's edge passes an object's edge.
+    starts, ends = np.floor(last[:, sways]), np.ceil(first[:, sways])
+    edges = np.concatenate([starts, starts - side, ends, ends + side], axis=1)
+    in_reach = (edges >= low) & (edges <= high)
+    drawn = low + np.floor(rng.random((2, DRAWN_CANDIDATES)) * (high - low + 1))
+    drawn = np.where(low <= high, drawn, origin[:, None])  # no whole origin holds them all
+    xs, ys = (
+        np.concatenate([random, rng.permutation(np.unique(own[near_by]))[:EDGE_CANDIDATES], [at]])
+        for random, own, near_by, at in zip(drawn, edges, in_reach, origin, strict=True)
+    )
+    score = -objects.cuts(near[sways], xs, ys)
+    # On a tie a drawn origin wins, or objects would crowd the tiles' edges.
+    score[:DRAWN_CANDIDATES] += 0.25
+    score[:, :DRAWN_CANDIDATES] += 0.25
+    if frame.angle:
+        score[~frame.allows(xs, ys[:, None])] = -np.inf
+    row, column = _best_cell(score, rng)
     return np.array([xs[column], ys[row]])

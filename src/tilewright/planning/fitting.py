@@ -1,11 +1,12 @@
 """Fit the geometry of a profile to the labels: side, ranges, resolutions and overlaps."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from tilewright.errors import UsageError
-from tilewright.planning.profile import Profile
+from tilewright.planning.labelling import SMALLEST_SHRUNK_SIDE
+from tilewright.planning.profile import Profile, Unit
 from tilewright.planning.recipe import Recipe
 from tilewright.planning.resolutions import (
     Assignment,
@@ -15,6 +16,7 @@ from tilewright.planning.resolutions import (
     fitted_overlaps,
 )
 from tilewright.scenes.scene import SceneSet
+from tilewright.wording import counted
 
 DEFAULT_SIDE = 640
 DEFAULT_BEST_BOTTOM = 16
@@ -28,7 +30,7 @@ class Fitted(NamedTuple):
 
 
 def fit_profile(scenes: SceneSet, recipe: Recipe, earlier: Profile | None = None) -> Fitted:
-    """From headers and labels alone. An `earlier` profile is kept, and only gains new classes."""
+    """From headers and labels alone. An `earlier` profile only gains what new objects need."""
     unit = choose_unit(scenes, recipe)
     if earlier and earlier.unit == "metres" and unit != "metres":
         raise UsageError(
@@ -36,44 +38,71 @@ def fit_profile(scenes: SceneSet, recipe: Recipe, earlier: Profile | None = None
             "Remove that scene, or cut everything again with --overwrite"
         )
     measures = Measures.of(scenes, recipe, earlier.unit if earlier else unit)
-    notes = []
+    profile = earlier or _new_profile(recipe, unit, float(measures.natives.min()))
+    assignment = assign(measures, profile)
+    resolutions = assignment.resolutions.tolist()
+    overlaps = fitted_overlaps(measures, assignment, profile)
+    dtypes = {scene.header.dtype for scene in scenes}
+    notes = [*_shrunk_notes(measures, assignment)]
     if unit == "pixels" and not recipe.downsample and any(s.header.georeference for s in scenes):
         notes.append(
             "Not every scene has a known ground resolution, so all are cut in pixels. "
             "State one with --native, or cut the two kinds apart."
         )
     if earlier:
-        profile = earlier.model_copy(update={"classes": scenes.class_names})
-        assignment = assign(measures, profile)
-        if new := sorted({*assignment.resolutions.tolist()} - {*profile.resolutions}):
-            notes.append(
-                f"Some objects are cut at a resolution ({', '.join(f'{r:g}' for r in new)}) that "
-                "the stored profile lacks. Cut again with --overwrite, so that prediction uses it."
-            )
-        return Fitted(profile, measures, assignment, notes)
+        notes += _rerun_notes(earlier, scenes.class_names, resolutions)
+        own = dict(zip(resolutions, overlaps, strict=False))
+        own |= zip(earlier.resolutions, earlier.overlaps, strict=False)
+        resolutions = sorted({*resolutions, *earlier.resolutions})
+        overlaps = [own.get(resolution, 0) for resolution in resolutions] if own else []
+        dtypes.update(earlier.source_dtypes)
+    fitted = {
+        "classes": scenes.class_names,
+        "resolutions": tuple(resolutions),
+        "overlaps": tuple(overlaps),
+        "source_dtypes": tuple(sorted(dtypes)),
+    }
+    return Fitted(profile.model_copy(update=fitted), measures, assignment, notes)
 
+
+def _new_profile(recipe: Recipe, unit: Unit, finest_native: float) -> Profile:
     side, best, valid = _side_and_ranges(recipe)
     listed = sorted({*recipe.gsd, *recipe.downsample})
-    profile = Profile(
+    return Profile(
         size=side,
         unit=unit,
         resolutions=tuple(listed),
-        ladder_base=None if listed else float(f"{measures.natives.min():.9g}"),
+        ladder_base=None if listed else float(f"{finest_native:.9g}"),
         native=None if recipe.native == "labels" else recipe.native,
         best_range=best,
         valid_range=(valid[0], None if math.isinf(valid[1]) else valid[1]),
         bands=recipe.bands,
         stretch=recipe.stretch,
-        source_dtypes=tuple(sorted({scene.header.dtype for scene in scenes})),
         dtype=recipe.dtype,
-        classes=scenes.class_names,
     )
-    assignment = assign(measures, profile)
-    fitted = {
-        "resolutions": tuple(assignment.resolutions.tolist()),
-        "overlaps": tuple(fitted_overlaps(measures, assignment, profile)),
-    }
-    return Fitted(profile.model_copy(update=fitted), measures, assignment, notes)
+
+
+def _shrunk_notes(measures: Measures, assignment: Assignment) -> Iterator[str]:
+    """A resolution in the wrong unit, such as centimetres, would otherwise pass without a word."""
+    long_sides, finest = assignment.long_sides, assignment.resolutions[0]
+    was_visible = long_sides >= SMALLEST_SHRUNK_SIDE * measures.per_object(measures.natives)
+    if count := int((was_visible & (long_sides < SMALLEST_SHRUNK_SIDE * finest)).sum()):
+        yield (
+            f"The finest resolution, {finest:g}, shrinks {counted(count, 'object')} below "
+            f"{SMALLEST_SHRUNK_SIDE} px. The scenes' own is {measures.natives.min():.4g}."
+        )
+
+
+def _rerun_notes(
+    earlier: Profile, classes: Sequence[str], resolutions: Sequence[float]
+) -> Iterator[str]:
+    if new_classes := classes[len(earlier.classes) :]:
+        yield (
+            f"New classes ({', '.join(new_classes)}) follow those of the run before, which keep "
+            "their ids. If a class was renamed or removed, cut again with --overwrite."
+        )
+    if new := [f"{r:g}" for r in resolutions if r not in earlier.resolutions]:
+        yield f"New objects need a new resolution ({', '.join(new)}), which joins the profile."
 
 
 def _side_and_ranges(recipe: Recipe) -> tuple[int, tuple[float, float], Sequence[float]]:

@@ -29,11 +29,12 @@ class Frame:
 
     @cached_property
     def _placed(self) -> tuple[Affine, Floats]:
-        linear = turn(self.angle) @ Affine.scale(1 / self.factors[0], 1 / self.factors[1])
-        x0, y0, x1, y1 = self.area
-        corners = np.array([linear @ p for p in ((x0, y0), (x1, y0), (x1, y1), (x0, y1))])
-        low = corners.min(0)
-        return Affine.translation(*(-low).tolist()) @ linear, corners.max(0) - low
+        x, y = self.factors
+        a, b, _, d, e, _ = turn(self.angle)[:6]
+        a, b, d, e = a * (1 / x), b * (1 / y), d * (1 / x), e * (1 / y)
+        xs, ys = ([p * u + q * v for u, v in self.area.corners] for p, q in ((a, b), (d, e)))
+        extent = np.array([max(xs) - min(xs), max(ys) - min(ys)])
+        return Affine(a, b, 0 - min(xs), d, e, 0 - min(ys)), extent
 
     @property
     def to_frame(self) -> Affine:
@@ -49,6 +50,10 @@ class Frame:
         """The x and y of a window that ends at the far edges; 0 where the scene is smaller."""
         return np.maximum(self.extent - self.side, 0).round(9)
 
+    @property
+    def is_one_tile(self) -> bool:
+        return bool(round(max(self.extent.tolist()) - self.side, 9) <= 0)
+
     def windows(self, origins: Floats) -> list[Window]:
         a, b, c, d, e, f = self.to_frame[:6]
         region = self.area if self.is_block else None
@@ -62,21 +67,34 @@ class Frame:
 
         A turned window must lie wholly on valid pixels. An upright one may lie anywhere.
         """
-        allowed = np.ones(np.broadcast_shapes(xs.shape, ys.shape), bool)
         if not self.angle:
-            return allowed
-        a, b, c, d, e, f = (~self.to_frame)[:6]
-        x0, y0, x1, y1 = self.area
-        for p, q, offset, low, high in ((a, b, c, x0, x1), (d, e, f, y0, y1)):
-            corner = p * xs + q * ys + offset
-            allowed &= corner + self.side * (min(p, 0) + min(q, 0)) >= low - EDGE_TOLERANCE
-            allowed &= corner + self.side * (max(p, 0) + max(q, 0)) <= high + EDGE_TOLERANCE
+            return np.ones(np.broadcast_shapes(xs.shape, ys.shape), bool)
+        allowed: Bools
+        allowed, along_y = (
+            np.abs(p * xs + (q * ys + offset)) <= slack for p, q, offset, slack in self._room
+        )
+        allowed &= along_y
         if self._holes is not None:
             table, pitch, reach = self._holes
             first = [np.floor((v - reach) / pitch) for v in (xs, ys)]
             last = [np.floor((v + self.side + reach) / pitch) + 1 for v in (xs, ys)]
             allowed &= _sums(table, *first, *last) == 0
         return allowed
+
+    @cached_property
+    def _room(self) -> list[tuple[float, float, float, float]]:
+        """Per scene axis: origin to the window's distance from the area's centre, and its limit."""
+        a, b, c, d, e, f = (~self.to_frame)[:6]
+        x0, y0, x1, y1 = self.area
+        return [
+            (
+                p,
+                q,
+                offset + (self.side * (p + q) - low - high) / 2,
+                (high - low - self.side * (abs(p) + abs(q))) / 2 + EDGE_TOLERANCE,
+            )
+            for p, q, offset, low, high in ((a, b, c, x0, x1), (d, e, f, y0, y1))
+        ]
 
     @cached_property
     def _holes(self) -> tuple[Floats, float, float] | None:

@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from operator import attrgetter
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from tilewright.geometry.neighbours import meeting_boxes
 from tilewright.geometry.window import Window
 
 SMALLEST_SHRUNK_SIDE = 4  # pixels, in a tile coarser than the object's own resolution
+_COEFFICIENTS = attrgetter(*"abcdef")  # quicker than a slice of an Affine
 
 
 @dataclass(frozen=True)
@@ -22,8 +24,23 @@ class LabelRule:
     valid_range: tuple[float, float] = (0, math.inf)
     homes: Floats | None = None  # (N,) the coarsest resolution that each object belongs to
 
+    @property
+    def limits_size(self) -> bool:
+        return self.valid_range != (0, math.inf)
+
     def of_objects(self, which: Ints) -> "LabelRule":
         return self if self.homes is None else replace(self, homes=self.homes[which])
+
+    def right_size(self, mapped: Labels, source: Ints, resolutions: Floats) -> Bools:
+        """For objects in tile pixels, with their positions in the scene and tiles' resolutions."""
+        low, high = self.valid_range
+        least: Floats | float = low
+        if self.homes is not None and (coarser := resolutions > self.homes[source]).any():
+            least = np.where(coarser, max(low, SMALLEST_SHRUNK_SIDE), low)
+        elif not self.limits_size:
+            return np.ones(len(mapped), bool)
+        sides = mapped.long_sides.round(6)
+        return (sides >= least) & (sides <= high)
 
 
 @dataclass(frozen=True)
@@ -49,11 +66,14 @@ class Sightings:
     def in_window(self, window: int) -> Labels:
         """What a sample carries: its labelled objects, and ignored regions, flagged as such."""
         labels, windows = self._carried
-        return labels[slice(*np.searchsorted(windows, (window, window + 1)))]
+        first, last = windows.searchsorted((window, window + 1)).tolist()
+        return labels if last - first == len(labels) else labels[first:last]
 
     @cached_property
     def _carried(self) -> tuple[Labels, Ints]:
         rows = self.labelled | self.mapped.ignored
+        if rows.all():
+            return self.labels, self.window
         return cut_to(self.mapped[rows], self.limits[rows], self.visible[rows]), self.window[rows]
 
 
@@ -65,9 +85,14 @@ def sight(
     return sight_pairs(labels, *window_table(windows), resolutions, rule, pairs)
 
 
+def window_boxes(windows: Sequence[Window]) -> Floats:
+    """(M, 4) the bounds of each window in the scene."""
+    return np.array([window.box for window in windows]).reshape(-1, 4)
+
+
 def window_table(windows: Sequence[Window]) -> tuple[Floats, Floats]:
     """(M, 6) each window's map, and (M, 2) how far it shows the scene."""
-    rows = np.array([(*w.to_sample[:6], *_shown_size(w)) for w in windows]).reshape(-1, 8)
+    rows = np.array([(*_COEFFICIENTS(w.to_sample), *w.shown_size) for w in windows]).reshape(-1, 8)
     return rows[:, :6], rows[:, 6:]
 
 
@@ -81,35 +106,14 @@ def sight_pairs(
 ) -> Sightings:
     """The same, for the pairs of window and object that may meet, sorted by window."""
     window, source = pairs
-    mapped = labels[source].transformed(maps[window])
-    visible = visible_shares(mapped, limits[window])
+    mapped, limits = labels[source].transformed(maps.take(window, 0)), limits.take(window, 0)
+    visible = visible_shares(mapped, limits)
     if not (shows := visible > 0).all():
-        mapped, visible = mapped[shows], visible[shows]
+        mapped, limits, visible = mapped[shows], limits[shows], visible[shows]
         window, source = window[shows], source[shows]
 
-    sides = mapped.long_sides.round(6)
-    right_size = (sides >= rule.valid_range[0]) & (sides <= rule.valid_range[1])
-    if rule.homes is not None:
-        coarser = np.asarray(resolutions)[window] > rule.homes[source]
-        right_size &= ~coarser | (sides >= SMALLEST_SHRUNK_SIDE)
+    right_size = rule.right_size(mapped, source, np.asarray(resolutions)[window])
     enough = (visible > rule.min_visible) | (visible == 1)
     is_object = ~mapped.ignored
     labelled, fragment = is_object & enough & right_size, is_object & ~enough
-    return Sightings(mapped, limits[window], window, source, visible, labelled, fragment)
-
-
-def window_boxes(windows: Sequence[Window]) -> Floats:
-    """(M, 4) the bounds of each window in the scene."""
-    rows = np.array([(*w.to_scene[:6], w.width, w.height) for w in windows]).reshape(-1, 8)
-    maps, sizes = rows[:, :6].reshape(-1, 2, 3), rows[:, None, 6:]
-    origins, spans = maps[..., 2], maps[..., :2] * sizes
-    return np.hstack([origins + spans.clip(None, 0).sum(2), origins + spans.clip(0).sum(2)])
-
-
-def _shown_size(window: Window) -> tuple[float, float]:
-    """Less than the window's size where its block ends inside it, and padding follows."""
-    if window.region is None:
-        return window.width, window.height
-    x0, y0, x1, y1 = window.region
-    xs, ys = zip(*(window.to_sample @ (x, y) for x in (x0, x1) for y in (y0, y1)), strict=True)
-    return min(window.width, max(xs)), min(window.height, max(ys))
+    return Sightings(mapped, limits, window, source, visible, labelled, fragment)

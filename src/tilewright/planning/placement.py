@@ -3,11 +3,14 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from functools import cached_property
+from itertools import compress
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from tilewright.geometry.arrays import Bools, Floats
+from tilewright.geometry.labels import Labels
 from tilewright.geometry.window import Rect
 from tilewright.planning.account import Fate, Tally
 from tilewright.planning.background import background, background_count
@@ -19,7 +22,7 @@ from tilewright.planning.labelling import LabelRule, sight
 from tilewright.planning.limits import require_tile_count
 from tilewright.planning.profile import Profile
 from tilewright.planning.recipe import Recipe
-from tilewright.planning.resolutions import factors_at, resolutions_from
+from tilewright.planning.resolutions import scene_scales
 from tilewright.planning.rotation import angles_for
 from tilewright.planning.shift import DEFAULT_RATIO, default_step, shift
 from tilewright.scenes.scene import Split
@@ -32,20 +35,25 @@ class Placed(NamedTuple):
     outcome: Outcome
 
 
-@dataclass(frozen=True)
+def place_scene(site: Site, profile: Profile, recipe: Recipe) -> Placed:
+    """The result depends on this scene, the profile and the recipe alone."""
+    return _Placer(site, profile, recipe).place()
+
+
+@dataclass
 class _Pass:
     split: Split
     resolution: float
     frame: Frame
+    labels: Labels  # the scene's
     wanted: Bools  # the objects that its windows are placed for
+
+    @cached_property
+    def in_frame(self) -> Labels:
+        return self.labels.transformed(self.frame.to_frame)
 
     def turned(self, angle: float) -> "_Pass":
         return replace(self, frame=replace(self.frame, angle=angle))
-
-
-def place_scene(site: Site, profile: Profile, recipe: Recipe) -> Placed:
-    """The result depends on this scene, the profile and the recipe alone."""
-    return _Placer(site, profile, recipe).place()
 
 
 class _Placer:
@@ -70,13 +78,13 @@ class _Placer:
         for split, area in self.site.blocks.items():
             upright = list(self._upright_passes(split, area))
             angles = angles_for(self.site.scene, self.recipe) if split == "train" else []
-            turned = [one.turned(angle) for angle in angles for one in upright]
-            made = [tile for one in (*upright, *turned) for tile in self._run(one)]
+            turned = (one.turned(angle) for angle in angles for one in upright)
+            made = [tile for some in (upright, turned) for one in some for tile in self._run(one)]
             require_tile_count(len(made))
             tiles += made
             if split == "train":
                 tiles += self._backgrounds(upright, len(made))
-            if turned:
+            if angles:
                 wanted = np.any([one.wanted for one in upright], axis=0)
                 never_turned = int((wanted & ~self.tally.whole_turned).sum())
         obstacles = {
@@ -91,34 +99,36 @@ class _Placer:
 
     def _upright_passes(self, split: Split, area: Rect) -> Iterator[_Pass]:
         site, side = self.site, self.profile.size
-        boxes = self.labels.xyxy
-        inside = ((boxes[:, :2] >= area[:2]) & (boxes[:, 2:] <= area[2:])).all(1)
+        is_block = len(site.blocks) > 1
+        inside: Any = True
+        if is_block:
+            boxes = self.labels.xyxy
+            inside = ((boxes[:, :2] >= area[:2]) & (boxes[:, 2:] <= area[2:])).all(1)
         self.in_a_block |= inside
         for resolution, factors, members in self._resolutions():
-            frame = Frame(area, side, factors, 0, site.validity, len(site.blocks) > 1)
-            scaled = self.labels.transformed(frame.to_frame)
-            sides, (low, high) = scaled.long_sides.round(6), self.rule.valid_range
-            placeable = members & (sides >= low) & (sides <= high) & fits(scaled.xyxy, side)
+            frame = Frame(area, side, factors, 0, site.validity, is_block)
+            one = _Pass(split, resolution, frame, self.labels, members & inside)
+            placeable = members & fits(one.in_frame.xyxy, side)
+            if self.rule.limits_size:
+                sides, (low, high) = one.in_frame.long_sides.round(6), self.rule.valid_range
+                placeable &= (sides >= low) & (sides <= high)
+                self.too_small |= members & (sides < low)
             self.placeable |= placeable
-            self.too_small |= members & (sides < low)
-            yield _Pass(split, resolution, frame, placeable & inside)
+            one.wanted &= placeable
+            yield one
 
     def _resolutions(self) -> Iterator[tuple[float, tuple[float, float], Bools]]:
         """Each resolution of this scene, its factors, and the objects that belong to it."""
         assignment, pixel = self.site.assignment, self.site.pixel
-        if self.one_tile and self.profile.ladder_base:
-            yield min(pixel), (1.0, 1.0), ~self.ignored
-            return
-        columns = zip(assignment.resolutions.tolist(), assignment.belongs.T, strict=True)
-        own = {resolution: members for resolution, members in columns if members.any()}
-        start = float(assignment.starts[0])
-        for resolution in sorted({*own, *resolutions_from(start, self.one_tile, self.profile)}):
-            members = own.get(resolution, np.zeros(len(self.labels), bool))
-            yield resolution, factors_at(resolution, pixel), members
+        scales = scene_scales(float(assignment.starts[0]), self.one_tile, pixel, self.profile)
+        members = dict(zip(assignment.resolutions.tolist(), assignment.belongs.T, strict=True))
+        none = np.zeros(len(self.labels), bool)
+        for resolution, factors in scales.items():
+            own = ~self.ignored if self.one_tile else members.get(resolution, none)
+            yield resolution, factors, own
 
     def _keeps_empty(self, one: _Pass) -> bool:
-        whole_grid = self.recipe.placement == "grid" and self.recipe.background == "all"
-        return one.split != "train" or whole_grid
+        return one.split != "train" or self.recipe.keeps_whole_grid
 
     def _run(self, one: _Pass) -> list[Tile]:
         keeps_empty = self._keeps_empty(one)
@@ -127,7 +137,7 @@ class _Placer:
         windows = one.frame.windows(self._origins(one))
         kept, labelled = np.zeros((2, len(windows)), bool)
         kept[:] = keeps_empty
-        if len(self.labels):
+        if len(self.labels) and windows:
             seen = sight(self.labels, windows, [one.resolution] * len(windows), self.rule)
             labelled[seen.window[seen.labelled]] = True
             if keeps_empty:
@@ -138,20 +148,19 @@ class _Placer:
                 kept[seen.window[seen.labelled & one.wanted[seen.source]]] = True
             self.tally.add(seen, kept, turned=bool(one.frame.angle))
         if one.split == "train":
-            self.backgrounds += int((kept & ~labelled).sum())
+            self.backgrounds += int(np.count_nonzero(kept & ~labelled))
         return [
             Tile(window, one.split, one.resolution, one.frame.angle)
-            for window, keep in zip(windows, kept, strict=True)
-            if keep
+            for window in compress(windows, kept.tolist())
         ]
 
     def _origins(self, one: _Pass) -> Floats:
         frame, recipe = one.frame, self.recipe
-        if not frame.last_origin.any():
+        if frame.is_one_tile:
             only = np.zeros((1, 2))
-            return only[frame.allows(*only.T)]
+            return only[frame.allows(*only.T)] if frame.angle else only
         placement = recipe.placement if one.split == "train" else "grid"
-        boxes = self.labels.transformed(frame.to_frame).xyxy
+        boxes = one.in_frame.xyxy
         origins = np.empty((0, 2))
         if placement == "grid":
             origins = grid(frame, self._overlap(one))
@@ -177,7 +186,7 @@ class _Placer:
         """At the finest resolution that has objects, so that they look like the other tiles."""
         share = self.recipe.background
         one = next((one for one in upright if one.wanted.any()), upright[0])
-        if not share or self._keeps_empty(one) or (positives and not one.frame.last_origin.any()):
+        if not share or self._keeps_empty(one) or (positives and one.frame.is_one_tile):
             return []
         rng = self._generator("background", one)
         count = None if share == "all" else background_count(one.frame, positives, share, rng)
@@ -185,8 +194,7 @@ class _Placer:
             overlaps = [self._overlap(one)]
         else:
             overlaps = [0] if count is None else [0, one.frame.side * 3 // 4]
-        boxes = self.labels.transformed(one.frame.to_frame).xyxy
-        origins = background(one.frame, boxes, count, overlaps, rng)
+        origins = background(one.frame, one.in_frame.xyxy, count, overlaps, rng)
         self.backgrounds += len(origins)
         return [Tile(window, "train", one.resolution) for window in one.frame.windows(origins)]
 

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from tilewright.errors import DataError
 from tilewright.geometry.window import Rect, Window
 from tilewright.planning.frame import Frame
 from tilewright.planning.grid import grid
 from tilewright.planning.profile import Profile
-from tilewright.planning.resolutions import factors_at, ground_pixel, ladder_step, resolutions_from
+from tilewright.planning.resolutions import ground_pixel, scene_scales, scene_starts
 
 if TYPE_CHECKING:
     from tilewright.imagery.header import Header
@@ -27,17 +29,11 @@ def prediction_windows(
             "state its metres per pixel with --native",
             header.path,
         )
-    whole, side = Rect(0, 0, header.width, header.height), profile.size
-    if profile.ladder_base:
-        if max(whole) <= side:
-            return [Window.from_origin(0, 0, side)]
-        start, one_tile = float(ladder_step(min(pixel), profile.ladder_base)), False
-    else:
-        start = profile.resolutions[0]
-        one_tile = max(header.width * pixel[0], header.height * pixel[1]) / start <= side
+    whole = Rect(0, 0, header.width, header.height)
+    (start,), (one_tile,) = scene_starts(np.array([whole[2:]]), np.array([pixel]), profile)
     windows = []
-    for resolution in resolutions_from(start, one_tile, profile):
-        frame = Frame(whole, side, factors_at(resolution, pixel), validity=validity)
+    for resolution, factors in scene_scales(float(start), one_tile, pixel, profile).items():
+        frame = Frame(whole, profile.size, factors, validity=validity)
         shared = profile.overlap_at(resolution) if overlap is None else overlap
         windows += frame.windows(grid(frame, shared))
     return windows

@@ -140,7 +140,17 @@ class Recipe(BaseModel):
             raise ValueError("give --rotations or --angles, not both")
         if self.shift and self.placement != "shift":
             raise ValueError("--shift needs --placement shift")
+        if self.to and self.to.lower() in ("east", "db"):
+            raise ValueError(
+                "EAST and DB maps are made on the fly, by tw.EastDataset and tw.DbDataset. "
+                "`tilewright preview` draws them, and --to icdar writes tiles of text"
+            )
         return self
+
+    @property
+    def keeps_whole_grid(self) -> bool:
+        """Then no window depends on a label, and a set without labels can be cut."""
+        return (self.placement, self.background) == ("grid", "all")
 
     @classmethod
     def load(cls, path: str | Path) -> Self:
@@ -170,6 +180,14 @@ def flag_of(setting: str) -> str:
     return "--" + setting.replace("_", "-")
 
 
+_PLAIN_REASONS = {
+    "missing": "it takes two numbers",
+    "int_parsing": "it must be a whole number",
+    "int_from_float": "it must be a whole number",
+    "float_parsing": "it must be a number",
+}
+
+
 def _explain(error: ValidationError, settings: dict[str, Any]) -> str:
     first = error.errors()[0]
     reason = first["msg"].removeprefix("Value error, ")
@@ -178,7 +196,6 @@ def _explain(error: ValidationError, settings: dict[str, Any]) -> str:
     name = str(first["loc"][0])
     if name not in Recipe.model_fields:
         return f"there is no setting {name!r}; the settings are {', '.join(Recipe.model_fields)}"
-    if first["type"] == "missing":
-        reason = "it takes two numbers"
+    reason = _PLAIN_REASONS.get(first["type"], reason)
     meaning = Recipe.model_fields[name].description
     return f"{flag_of(name)} {settings[name]!r}: {reason[0].lower()}{reason[1:]}. {meaning}"

@@ -5,9 +5,10 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from tilewright.errors import UsageError
 from tilewright.geometry.arrays import Bools, Floats, Ints, offsets_from
@@ -65,16 +66,23 @@ def factors_at(resolution: float, pixel: Sequence[float]) -> tuple[float, float]
     return x, y
 
 
-def ladder_step(native: Floats | float, base: float) -> Floats:
-    """The resolution of the ladder at which a scene of this native resolution starts."""
-    step: Floats = base * 2 ** np.maximum(np.round(np.log2(native / base)), 0)
-    return step
+def scene_starts(sizes: Floats, pixels: Floats, profile: Profile) -> tuple[Floats, Bools]:
+    """From (S, 2) sizes and pixels: each scene's finest resolution, and if it fits one tile."""
+    if base := profile.ladder_base:
+        steps = np.maximum(np.round(np.log2(pixels.min(1) / base)), 0)
+        return base * 2**steps, sizes.max(1) <= profile.size
+    finest = profile.resolutions[0]
+    return np.full(len(sizes), finest), (sizes * pixels).max(1) / finest <= profile.size
 
 
-def resolutions_from(start: float, one_tile: bool, profile: Profile) -> list[float]:
-    """The profile's resolutions that apply to a scene: none finer than the one it starts at."""
+def scene_scales(
+    start: float, one_tile: bool, pixel: Sequence[float], profile: Profile
+) -> dict[float, tuple[float, float]]:
+    """The resolutions at which a scene is seen, finest first, and the factors of each."""
+    if one_tile and profile.ladder_base:
+        return {min(pixel): (1.0, 1.0)}  # as it is
     usable = [resolution for resolution in profile.resolutions if resolution >= start]
-    return [start] if one_tile or not usable else usable
+    return {r: factors_at(r, pixel) for r in ([start] if one_tile or not usable else usable)}
 
 
 @dataclass(frozen=True)
@@ -110,7 +118,13 @@ class Measures:
         """(N, 2) width and height."""
         return self.labels.xyxy[:, 2:] - self.labels.xyxy[:, :2]
 
-    def per_object(self, per_scene: Floats | Bools) -> Floats:
+    @property
+    def widest_sides(self) -> Floats:
+        """(N,) the greater of the two."""
+        widest: Floats = np.maximum(*self.box_sizes.T)
+        return widest
+
+    def per_object(self, per_scene: NDArray[Any]) -> NDArray[Any]:
         return np.repeat(per_scene, np.diff(self.offsets))
 
 
@@ -144,41 +158,26 @@ class Assignment:
 def assign(measures: Measures, profile: Profile) -> Assignment:
     """By the ladder where the profile has one, else among its listed resolutions."""
     assert profile.best_range is not None
-    if profile.ladder_base is None:
-        return _among_listed(
-            measures, np.array(profile.resolutions), profile.size, profile.best_range
-        )
-    return _on_ladder(measures, profile.ladder_base, profile.size, profile.best_range[1])
-
-
-def _on_ladder(measures: Measures, base: float, side: int, best_top: float) -> Assignment:
-    starts = ladder_step(measures.natives, base)
-    one_tile = measures.scene_sizes.max(1) <= side
+    starts, one_tile = scene_starts(measures.scene_sizes, measures.pixels, profile)
+    start, stays = measures.per_object(starts), measures.per_object(one_tile)
     long_sides, real = measures.labels.long_sides, ~measures.labels.ignored
     # The bounds count too: a tilted box within the best range can still be wider than the tile.
-    needed = np.maximum(long_sides / best_top, np.maximum(*measures.box_sizes.T) / side)
-    own = base * 2 ** np.ceil(np.log2((needed / base).round(9).clip(1)))
-    start = measures.per_object(starts)
-    own = np.where(measures.per_object(one_tile), start, np.maximum(own, start))
-    resolutions = np.unique(own[real] if real.any() else starts)
-    belongs = (own[:, None] == resolutions) & real[:, None]
-    return Assignment(resolutions, belongs, long_sides, starts, one_tile)
-
-
-def _among_listed(
-    measures: Measures, resolutions: Floats, side: int, best: tuple[float, float]
-) -> Assignment:
-    long_sides = measures.labels.long_sides
-    sides = long_sides[:, None] / resolutions
-    miss = np.maximum(np.maximum(best[0] / sides, sides / best[1]), 1)
-    too_wide = np.maximum(*measures.box_sizes.T)[:, None] / resolutions > side
-    miss[too_wide & ~too_wide.all(1, keepdims=True)] = np.inf
-    belongs = miss == miss.min(1, keepdims=True)
-    one_tile = (measures.scene_sizes * measures.pixels).max(1) / resolutions[0] <= side
-    belongs[measures.per_object(one_tile)] = resolutions == resolutions[0]
-    belongs[measures.labels.ignored] = False
-    starts = np.full(len(one_tile), resolutions[0])
-    return Assignment(resolutions, belongs, long_sides, starts, one_tile)
+    to_fit = measures.widest_sides / profile.size
+    if base := profile.ladder_base:
+        needed = np.maximum(long_sides / profile.best_range[1], to_fit)
+        own = base * 2 ** np.ceil(np.log2((needed / base).round(9).clip(1)))
+        own = np.where(stays, start, np.maximum(own, start))
+        resolutions = np.unique(own[real] if real.any() else starts)
+        belongs = own[:, None] == resolutions
+    else:
+        resolutions = np.array(profile.resolutions)
+        sides, (low, high) = long_sides[:, None] / resolutions, profile.best_range
+        miss = np.maximum(np.maximum(low / sides, sides / high), 1)
+        too_wide = to_fit[:, None] > resolutions
+        miss[too_wide & ~too_wide.all(1, keepdims=True)] = np.inf
+        belongs = miss == miss.min(1, keepdims=True)
+        belongs[stays] = resolutions == resolutions[0]
+    return Assignment(resolutions, belongs & real[:, None], long_sides, starts, one_tile)
 
 
 def fitted_overlaps(measures: Measures, assignment: Assignment, profile: Profile) -> list[int]:
@@ -187,7 +186,7 @@ def fitted_overlaps(measures: Measures, assignment: Assignment, profile: Profile
     if not assignment.belongs.any():
         return []
     most = min(profile.best_range[1], MOST_OVERLAP * profile.size)
-    widths = np.maximum(*measures.box_sizes.T)
+    widths = measures.widest_sides
     return [
         int(min(np.ceil(widths[members].max(initial=0) / resolution), most))
         for resolution, members in zip(assignment.resolutions, assignment.belongs.T, strict=True)

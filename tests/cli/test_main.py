@@ -1,0 +1,52 @@
+import subprocess
+import sys
+
+import pytest
+from made_scenes import run
+
+from tilewright.cli.exits import exit_codes
+from tilewright.errors import MissingExtraError
+
+
+@pytest.mark.parametrize(
+    ("words", "advice"),
+    [
+        ("cut a b --imgsz 640", "the tile side is --size"),
+        ("cut a b --format=coco", "--to the one to write"),
+        ("cut a -o b", "OUT follows SRC"),
+        ("cut images labels out", "go after --labels"),
+        ("cut a b --overlap 0.2", "whole number. Grid overlap in pixels"),
+        ("cut a b --sise 640", "--size"),
+        ("slice a b", "`tilewright --help`"),
+    ],
+)
+def test_a_wrong_call_says_what_to_type(capsys, words, advice):
+    assert run(*words.split()) == 2
+    assert advice in capsys.readouterr().err
+
+
+def test_help_imports_nothing_heavy():
+    script = "import sys; from tilewright.cli.main import main; main(); print(*sys.modules)"
+    command = [sys.executable, "-c", script, "--help"]
+    words = set(subprocess.run(command, capture_output=True, check=True).stdout.split())
+    assert {b"evaluate", b"cyclopts"} <= words
+    assert not words & {b"numpy", b"pydantic", b"cv2"}
+
+
+@pytest.mark.parametrize(
+    ("error", "message"),
+    [
+        (PermissionError(13, "Permission denied", "tiles"), "error: tiles: Permission denied"),
+        (MemoryError(), "fewer --workers"),
+    ],
+)
+def test_a_fault_of_the_system_is_one_message(capsys, error, message):
+    with pytest.raises(SystemExit, match="1"), exit_codes():
+        raise error
+    assert message in capsys.readouterr().err
+
+
+def test_a_missing_extra_names_its_own_packages():
+    message = str(MissingExtraError("gis", "a Shapefile"))
+    assert "'gis' extra" in message and 'pip install "pyogrio' in message
+    assert "pydicom" not in message
