@@ -101,8 +101,8 @@ def test_other_scenes_do_not_replace_a_data_set_unasked(src, tmp_path, capsys):
     assert "--overwrite" in capsys.readouterr().err and len(manifest(tmp_path / "out")) == 5
 
 
-def test_a_rerun_names_a_resolution_that_the_profile_lacks(src, tmp_path, capsys):
+def test_a_rerun_names_a_new_resolution(src, tmp_path, capsys):
     assert run("cut", src, tmp_path / "out", "--no-report") == 0
     yolo_scene(src, "large", (900, 900), [[10, 10, 500, 500]])
     assert run("cut", src, tmp_path / "out", "--no-report") == 0
-    assert "resolution (2) that the stored profile lacks" in capsys.readouterr().err
+    assert "a new resolution (2)" in capsys.readouterr().err
