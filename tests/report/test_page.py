@@ -21,7 +21,7 @@ from made_scenes import (
 from report_pages import Page, number, text
 
 import tilewright as tw
-from tilewright.report import overviews, pictures
+from tilewright.report.page import overviews, thumbnails
 
 
 @pytest.fixture
@@ -204,7 +204,7 @@ def test_a_giant_scene_is_not_read_whole(tmp_path, monkeypatch):
 
 def test_a_picture_keeps_to_its_bytes():
     static = np.random.default_rng(0).integers(0, 256, (640, 640, 3), np.uint8)
-    assert len(pictures.data_address(static, 30_000)) < 40_100
+    assert len(thumbnails.data_address(static, 30_000)) < 40_100
 
 
 def test_a_notebook_shows_a_plan_and_a_sample(src):

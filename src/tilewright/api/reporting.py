@@ -9,8 +9,8 @@ from tilewright.export.folder import REPORT, explained_disk_errors
 from tilewright.planning.blueprint import Blueprint
 from tilewright.report.ledger import Ledger, ledger_of
 from tilewright.report.ledger_file import load_ledger
-from tilewright.report.page import report_page
-from tilewright.report.pictures import planned_tiles, written_tiles
+from tilewright.report.page.rendering import report_page
+from tilewright.report.page.thumbnails import planned_tiles, written_tiles
 
 
 def write_report(out: str | PathLike[str]) -> Path:

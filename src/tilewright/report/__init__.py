@@ -1,1 +1,1 @@
-"""Pages and pictures that show a data set."""
+"""Summaries, pictures and the page that show a data set."""

@@ -1,31 +1,24 @@
 """A picture of a whole scene with its boxes."""
 
-import math
 from collections.abc import Sequence
 from pathlib import Path
 
-from affine import Affine
-
 from tilewright.atomic import write_atomic
 from tilewright.geometry.labels import Labels
-from tilewright.geometry.window import Window
 from tilewright.imagery.encode import encode_tile
 from tilewright.imagery.raster import Raster
 from tilewright.imagery.resample import render
 from tilewright.inference.scores import scores_of
-from tilewright.report.drawing import draw_labels
+from tilewright.report.drawing import draw_labels, window_over
 
 CODECS = {".png": "png", ".jpg": "jpeg", ".jpeg": "jpeg"}
-LONGEST_SIDE = 4096
+_LONGEST_SIDE = 4096
 _LEAST_CAPTIONED_SIDE = 64  # pixels; a caption would hide a smaller box's neighbours
 _QUALITY = 92
 
 
 def save_detections(raster: Raster, found: Labels, class_names: Sequence[str], path: Path) -> None:
-    """A scene longer than `LONGEST_SIDE` is reduced by a whole factor."""
-    factor = math.ceil(max(raster.width, raster.height) / LONGEST_SIDE)
-    width, height = (math.ceil(side / factor) for side in (raster.width, raster.height))
-    window = Window(Affine.scale(1 / factor), width, height)
+    window = window_over(raster.extent, _LONGEST_SIDE)
     shown = found.transformed(window.to_sample)[::-1]  # the best last, so that it is on top
     rows = zip(shown.class_ids, scores_of(shown), shown.long_sides, strict=True)
     captions = [

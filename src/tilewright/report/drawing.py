@@ -1,4 +1,4 @@
-"""Labels drawn on a picture."""
+"""Samples and scenes as RGB pictures, and labels drawn on them."""
 
 import colorsys
 from collections.abc import Sequence
@@ -6,10 +6,11 @@ from typing import Any
 
 import cv2
 import numpy as np
+from affine import Affine
 from numpy.typing import NDArray
-from PIL import Image, ImageDraw, ImageFont
 
 from tilewright.geometry.labels import Labels
+from tilewright.geometry.window import Rect, Window
 
 Colour = tuple[int, int, int]
 Picture = NDArray[np.uint8]  # (H, W, 3) RGB
@@ -30,10 +31,18 @@ def class_colour(class_id: int) -> Colour:
 def to_picture(image: NDArray[Any]) -> Picture:
     """An RGB copy of a sample (0-255, or floats in 0-1): its first three bands, or one as grey."""
     bands = image.reshape(*image.shape[:2], -1)
-    shown = bands[..., [0, 1, 2] if bands.shape[2] >= 3 else [0, 0, 0]]
+    shown = bands[..., :3] if bands.shape[2] >= 3 else np.dstack([bands[..., 0]] * 3)
     if shown.dtype != np.uint8:
         shown = np.rint(np.nan_to_num(shown).clip(0, 1) * 255)
-    return np.ascontiguousarray(shown, np.uint8)
+    return np.array(shown, np.uint8, order="C")
+
+
+def window_over(area: Rect, longest: int) -> Window:
+    """All of `area`, reduced if a side of it is longer than `longest`."""
+    scale = min(1, longest / max(area.width, area.height))
+    width, height = (max(1, round(length * scale)) for length in (area.width, area.height))
+    shrink = Affine.scale(width / area.width, height / area.height)
+    return Window(shrink @ Affine.translation(-area.x0, -area.y0), width, height)
 
 
 def draw_labels(
@@ -68,6 +77,8 @@ def draw_labels(
 def _captioned(
     picture: Picture, labels: Labels, captions: Sequence[str], colours: Sequence[Colour]
 ) -> Picture:
+    from PIL import Image, ImageDraw, ImageFont
+
     canvas = Image.fromarray(picture)
     pen, font = ImageDraw.Draw(canvas), ImageFont.load_default(11)
     for caption, (x, y), colour in zip(captions, labels.xyxy[:, :2], colours, strict=True):

@@ -1,8 +1,7 @@
 """What the stretch makes of a scene's values."""
 
-from dataclasses import dataclass, replace
-
 import numpy as np
+from msgspec import Struct
 
 from tilewright.imagery.header import Header
 from tilewright.imagery.histogram import Histogram, Histograms
@@ -13,8 +12,7 @@ _BINS = 64
 _FILL_GAP = 0.25  # of the other values' spread
 
 
-@dataclass(frozen=True)
-class Band:
+class Band(Struct, frozen=True):
     """`limits`, `span` and `middle` are in the scene's own values."""
 
     number: int
@@ -29,8 +27,7 @@ class Band:
     fill: tuple[float, float] | None  # a value far from all others, and its share
 
 
-@dataclass(frozen=True)
-class Exposure:
+class Exposure(Struct, frozen=True):
     scene: str
     dtype: str
     stretched: bool
@@ -44,30 +41,25 @@ def is_stretched(header: Header, stretch: Stretch) -> bool:
 
 def exposure_of(name: str, header: Header, stretch: Stretch, histograms: Histograms) -> Exposure:
     """Of the first few bands."""
-    few = slice(MOST_BANDS)
-    first = replace(stretch, bands=stretch.bands[few], low=stretch.low[few], high=stretch.high[few])
+    few = zip(stretch.bands, stretch.low, stretch.high, histograms[:MOST_BANDS], strict=False)
     bands = [
-        _band(number, header.colours[number - 1], (float(low), float(high)), histogram, levels)
-        for number, low, high, histogram, levels in zip(
-            *(first.bands, first.low, first.high, histograms),
-            first.level_counts(histograms[few]),
-            strict=False,
-        )
-        if histogram.total
+        _band(number, header.colours[number - 1], (float(low), float(high)), found)
+        for number, low, high, found in few
+        if found.total
     ]
     return Exposure(name, header.dtype, is_stretched(header, stretch), bands)
 
 
-def _band(
-    number: int, colour: str, limits: tuple[float, float], found: Histogram, levels: np.ndarray
-) -> Band:
-    start, end = min(found.percentile(0.1), limits[0]), max(found.percentile(99.9), limits[1])
+def _band(number: int, colour: str, limits: tuple[float, float], found: Histogram) -> Band:
+    low, high = limits
+    start, end = min(found.percentile(0.1), low), max(found.percentile(99.9), high)
     width = (end - start) / _BINS or 1
     if (found.values % 1 == 0).all():  # or some bins would hold one whole value more than others
         width = np.ceil((end - start + 1) / _BINS)
     bins = ((found.values - start) // width).clip(0, _BINS - 1).astype(np.int64)
+    (levels,) = Stretch((number,), (low,), (high,)).level_counts((found,))
     ends = np.searchsorted(np.cumsum(levels) / found.total, (0.005, 0.05, 0.95, 0.995)).tolist()
-    beyond = (found.values < limits[0]) | (found.values > limits[1])
+    beyond = (found.values < low) | (found.values > high)
     return Band(
         number=number,
         colour=colour,

@@ -1,60 +1,85 @@
-"""A plan as a few flat tables: all that a report needs, and cheap enough to store on every cut."""
+"""A plan as a few flat tables: all that a report needs, and cheap enough to store on every cut.
+
+Stored ledgers hold the names of these fields, so a field is never renamed and a new one has a
+default.
+"""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import chain, zip_longest
 from typing import Any
 
 import numpy as np
+from msgspec import Struct
 
 from tilewright.export.writing import Written
+from tilewright.formats.table import get_writer
+from tilewright.formats.writing import Feature
 from tilewright.geometry.arrays import Bools, Floats, Ints
 from tilewright.geometry.labels import Labels
+from tilewright.geometry.rectangles import box_corners
 from tilewright.imagery.stretch import Stretch
 from tilewright.planning.blueprint import Blueprint, ScenePlan
 from tilewright.planning.labelling import window_table
 from tilewright.planning.profile import Profile
 from tilewright.planning.recipe import Recipe
 from tilewright.report.exposure import Exposure, exposure_of
-from tilewright.report.summary import summarise
+from tilewright.report.summary import SPLITS, summarise
 
-SPLITS = ("train", "val", "test")
 SCENES_SHOWN = 6
 _OF_THE_RUN = ("reused", "command")  # they differ between runs that write the same bytes
 
 
-@dataclass(frozen=True)
-class SceneTable:
+class SceneTable(Struct, frozen=True):
     names: list[str]
     sizes: Floats  # (S, 2) width and height
     pixels: Floats  # (S,) a pixel's side, in the profile's unit
     sized: Bools  # (S,) the size rule holds: the scene is more than one tile
 
+    def __len__(self) -> int:
+        return len(self.names)
 
-@dataclass(frozen=True)
-class ObjectTable:
+
+class ObjectTable(Struct, frozen=True):
     labels: Labels  # each in its scene's pixels
     scene: Ints
     fates: Ints
     homes: Floats  # as in `LabelRule`
 
 
-@dataclass(frozen=True)
-class TileTable:
+class Windows(Struct, frozen=True):
     scene: Ints
     maps: Floats  # (T, 6) from scene pixels to the tile's
     limits: Floats  # (T, 2) where labels are clipped
-    split: Ints  # a position in SPLITS
     resolution: Floats
-    angle: Floats
-    weather: list[str]  # empty for none
 
     def __len__(self) -> int:
         return len(self.scene)
 
+    def __getitem__(self, rows: Ints) -> "Windows":
+        return Windows(self.scene[rows], self.maps[rows], self.limits[rows], self.resolution[rows])
 
-@dataclass(frozen=True)
-class Exhibit:
+    @property
+    def corners(self) -> Floats:
+        """(T, 4, 2) in each one's scene."""
+        matrices = self.maps.reshape(-1, 2, 3)
+        in_tile = box_corners(np.hstack([np.zeros_like(self.limits), self.limits]))
+        inverses = np.linalg.inv(matrices[..., :2]).transpose(0, 2, 1)
+        in_scene: Floats = (in_tile - matrices[:, None, :, 2]) @ inverses
+        return in_scene
+
+
+class TileTable(Windows, frozen=True):
+    split: Ints  # a position in SPLITS
+    angle: Floats
+    weather: list[str]  # empty for none
+
+    @property
+    def training(self) -> Bools:
+        return np.asarray(self.split == SPLITS.index("train"))
+
+
+class Exhibit(Struct, frozen=True):
     """A scene that the report draws, and how to get its pixels again."""
 
     scene: int
@@ -63,8 +88,7 @@ class Exhibit:
     orientation: int
 
 
-@dataclass(frozen=True)
-class Ledger:
+class Ledger(Struct, frozen=True):
     """Rows of the object and tile tables are sorted by scene."""
 
     summary: dict[str, Any]
@@ -82,11 +106,24 @@ class Ledger:
     def written(self) -> bool:
         return "format" in self.summary
 
+    @property
+    def format(self) -> str | None:
+        """Of the labels. A plan has none unless its recipe names one."""
+        return self.summary.get("format") or self.recipe.to
+
+    def holds(self, feature: Feature) -> bool:
+        return self.format is not None and feature in get_writer(self.format).holds
+
+    def count_classes(self, which: Bools | bool = True) -> Ints:
+        """How many of these objects each class has. Ignored regions are not counted."""
+        labels, classes = self.objects.labels, len(self.profile.classes)
+        return np.bincount(labels.class_ids[which & ~labels.ignored], minlength=classes)
+
 
 def ledger_of(blueprint: Blueprint, written: Written | None = None) -> Ledger:
     failed = written.failed_scenes if written else frozenset()
     parts = [part for part in blueprint.parts if part.scene.name not in failed]
-    summary = summarise(blueprint, written)
+    summary, scenes = summarise(blueprint, written), _scenes(parts)
     stated = {part.scene.split for part in parts}
     return Ledger(
         summary={name: value for name, value in summary.items() if name not in _OF_THE_RUN},
@@ -94,15 +131,8 @@ def ledger_of(blueprint: Blueprint, written: Written | None = None) -> Ledger:
         profile=blueprint.profile,
         root=str(blueprint.scenes.root),
         own_split="val" in stated and len(stated) > 1,
-        scenes=SceneTable(
-            [part.scene.name for part in parts],
-            np.array(
-                [(part.scene.header.width, part.scene.header.height) for part in parts], float
-            ),
-            np.array([min(part.site.pixel) for part in parts if part.site]),
-            np.array([part.rule.homes is not None for part in parts]),
-        ),
-        objects=_objects(parts),
+        scenes=scenes,
+        objects=_objects(parts, scenes.sized),
         tiles=_tiles(parts),
         exhibits=_exhibits(parts),
         exposures=[
@@ -113,39 +143,47 @@ def ledger_of(blueprint: Blueprint, written: Written | None = None) -> Ledger:
     )
 
 
-def _objects(parts: Sequence[ScenePlan]) -> ObjectTable:
+def _scenes(parts: Sequence[ScenePlan]) -> SceneTable:
+    return SceneTable(
+        [part.scene.name for part in parts],
+        np.array([(part.scene.header.width, part.scene.header.height) for part in parts], float),
+        np.array([min(part.site.pixel) for part in parts if part.site]),
+        np.array([part.rule.homes is not None for part in parts]),
+    )
+
+
+def _objects(parts: Sequence[ScenePlan], sized: Bools) -> ObjectTable:
     labels = Labels.concatenate([part.scene.labels for part in parts])
     scene = np.repeat(np.arange(len(parts)), [len(part.scene.labels) for part in parts])
-    homes = np.full(len(labels), np.inf)
-    sized = np.array([part.rule.homes is not None for part in parts])[scene]
-    homes[sized] = np.concatenate([[], *(p.rule.homes for p in parts if p.rule.homes is not None)])
+    homes, known = np.full(len(labels), np.inf), (part.rule.homes for part in parts)
+    homes[sized[scene]] = np.concatenate([[], *(own for own in known if own is not None)])
     fates = np.concatenate([part.outcome.fates for part in parts if part.outcome])
     return ObjectTable(replace(labels, scores=None, texts=None), scene, fates.astype(int), homes)
 
 
 def _tiles(parts: Sequence[ScenePlan]) -> TileTable:
     tiles = [tile for part in parts for tile in part.tiles]
+    maps, limits = window_table([tile.window for tile in tiles])
     return TileTable(
-        np.repeat(np.arange(len(parts)), [len(part.tiles) for part in parts]),
-        *window_table([tile.window for tile in tiles]),
-        np.array([SPLITS.index(tile.split) for tile in tiles], np.int64),
-        np.array([tile.resolution for tile in tiles], float),
-        np.array([tile.angle for tile in tiles], float),
-        [tile.weather or "" for tile in tiles],
+        scene=np.repeat(np.arange(len(parts)), [len(part.tiles) for part in parts]),
+        maps=maps,
+        limits=limits,
+        resolution=np.array([tile.resolution for tile in tiles], float),
+        split=np.array([SPLITS.index(tile.split) for tile in tiles], np.int64),
+        angle=np.array([tile.angle for tile in tiles], float),
+        weather=[tile.weather or "" for tile in tiles],
     )
 
 
 def _exhibits(parts: Sequence[ScenePlan]) -> list[Exhibit]:
     """The scenes with the most objects, from each split in turn."""
-    ranked = sorted(range(len(parts)), key=lambda index: -len(parts[index].scene.labels))
-    by_split = [
-        [index for index in ranked if (tiles := parts[index].tiles) and tiles[0].split == split]
-        for split in SPLITS
-    ]
-    turns = zip_longest(*(own[:SCENES_SHOWN] for own in by_split))
-    chosen = [index for index in chain(*turns) if index is not None][:SCENES_SHOWN]
+    by_split: dict[str, list[int]] = {split: [] for split in SPLITS}
+    for index in sorted(range(len(parts)), key=lambda index: -len(parts[index].scene.labels)):
+        if tiles := parts[index].tiles:
+            by_split[tiles[0].split].append(index)
+    turns = zip_longest(*(own[:SCENES_SHOWN] for own in by_split.values()))
+    chosen = [(index, parts[index]) for index in chain(*turns) if index is not None]
     return [
-        Exhibit(index, str(header.path), parts[index].stretch, header.orientation)
-        for index in chosen
-        for header in [parts[index].scene.header]
+        Exhibit(index, str(part.scene.header.path), part.stretch, part.scene.header.orientation)
+        for index, part in chosen[:SCENES_SHOWN]
     ]

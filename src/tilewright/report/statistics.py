@@ -9,7 +9,7 @@ from tilewright.planning.anchors import fit_anchors, size_histogram
 from tilewright.planning.classes import choose_classes
 from tilewright.planning.fitting import Fitted, fit_profile
 from tilewright.planning.recipe import Recipe
-from tilewright.report.summary import describe_anchors, group_findings
+from tilewright.report.summary import describe_anchors, describe_faults
 from tilewright.scenes.scene import SceneSet
 
 
@@ -47,6 +47,7 @@ def stats(scenes: SceneSet, recipe: Recipe | None = None) -> dict[str, Any]:
         "best_range": list(profile.best_range),
         "valid_range": list(profile.valid_range),
         "automatic": profile.ladder_base is not None,
+        "one_tile_scenes": int(assignment.one_tile.sum()),
         "resolutions": list(profile.resolutions),
         "by_resolution": [
             {"objects": int(members.sum()), "long_sides": _span(assignment.long_sides[members])}
@@ -55,8 +56,7 @@ def stats(scenes: SceneSet, recipe: Recipe | None = None) -> dict[str, Any]:
         "in_best_range": _share(in_tiles, *profile.best_range),
         "in_valid_range": _share(in_tiles, *profile.valid_range),
         "anchors": describe_anchors(fit_anchors(histogram, recipe.anchors)),
-        "findings": group_findings(f for f in scenes.findings if f not in scenes.unreadable),
-        "failures": [str(failure) for failure in scenes.unreadable],
+        **describe_faults(scenes.findings, scenes.unreadable),
         "notes": notes,
         "network": _network_advice(recipe, labels.long_sides[real]),
     }

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tilewright.geometry.arrays import Floats
+from tilewright.geometry.arrays import Ints
 from tilewright.geometry.labels import Labels
 from tilewright.report.drawing import class_colour
 
@@ -22,10 +22,6 @@ def path_of(labels: Labels, scale: float) -> str:
     return "".join(words).replace(" -", "-")[1:] + "z" if len(points) else ""
 
 
-def quads_path(quads: Floats, scale: float) -> str:
-    return path_of(Labels.from_quads(quads), scale)
-
-
 def within(labels: Labels, most_points: int) -> Labels:
     """Rectangles instead of polygons where there are too many points; then an even sample."""
     if len(labels.points) <= most_points:
@@ -34,7 +30,7 @@ def within(labels: Labels, most_points: int) -> Labels:
     return Labels.from_quads(labels.quads, labels.class_ids, flags=labels.flags)
 
 
-def evenly(count: int, most: int) -> np.ndarray:
+def evenly(count: int, most: int) -> Ints:
     """At most `most` of the positions below `count`."""
     return np.linspace(0, count - 1, min(count, most)).round().astype(np.int64)
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from tilewright.imagery.stretch import StretchRule
 from tilewright.report.exposure import Exposure
-from tilewright.report.findings import Advice
+from tilewright.report.findings.advice import Advice
 from tilewright.report.ledger import Ledger
 from tilewright.wording import number, percent
 
@@ -23,10 +23,9 @@ def stretch_advice(ledger: Ledger, exposures: Sequence[Exposure]) -> Iterator[Ad
             found.setdefault(fault, []).append(exposure)
 
     def advice(kind: str, what: str, detail: str, remedy: str) -> Advice:
-        count, scenes = len(found[kind]), len(ledger.scenes.names)
-        among = f"the {len(exposures)} scenes examined" if len(exposures) < scenes else None
-        among = among or (f"the {scenes} scenes" if scenes > 1 else None)
-        subject = f"{count} of {among}" if among else "The scene"
+        count, scenes = len(found[kind]), len(ledger.scenes)
+        subject = f"{count} of the {len(exposures)} scenes" if scenes > 1 else "The scene"
+        subject += " examined" if len(exposures) < scenes else ""
         title = f"{subject} {'come' if count > 1 else 'comes'} out {what}"
         names = [exposure.scene for exposure in found[kind]]
         return Advice(kind, "note" if kind == "dull" else "warning", title, detail, remedy, names)
@@ -44,15 +43,14 @@ def stretch_advice(ledger: Ledger, exposures: Sequence[Exposure]) -> Iterator[Ad
             f"In the first, {percent(share)} of the pixels have the value {number(value)} and the "
             "file does not call it nodata. It pulls a limit away from the real pixels, which "
             "lose contrast.",
-            f"If it is fill, declare it: `rio edit-info --nodata {value:.17g} SCENE` changes the "
-            "file in place. Otherwise give the limits with `--stretch limits:LOW,HIGH`.",
+            f"If it is fill, declare it: `rio edit-info --nodata {value:.17g} SCENE` changes a "
+            "GeoTIFF in place. Otherwise give the limits with `--stretch limits:LOW,HIGH`.",
         )
     if "flat" in found:
         bands = found["flat"][0].bands
         limits = ",".join(f"{end:.6g}" for band in bands for end in band.middle)
-        usable = len(bands) == ledger.profile.channels and all(
-            b.middle[0] < b.middle[1] for b in bands
-        )
+        if len(bands) != ledger.profile.channels or any(b.middle[0] == b.middle[1] for b in bands):
+            limits = "LOW,HIGH"
         yield advice(
             "flat",
             "washed out",
@@ -61,7 +59,7 @@ def stretch_advice(ledger: Ledger, exposures: Sequence[Exposure]) -> Iterator[Ad
             own_limits
             or "A few very bright or dark pixels, such as cloud, set the limits. That is right if "
             "they are your objects, like ships at sea. If not, stretch the rest: "
-            f"`--stretch limits:{limits if usable else 'LOW,HIGH'}`.",
+            f"`--stretch limits:{limits}`.",
         )
     if "burnt" in found:
         share = max(band.clipped for band in found["burnt"][0].bands)

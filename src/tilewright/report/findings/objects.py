@@ -1,41 +1,34 @@
-"""Findings on objects: those that are lost, too small for the network, or left as fragments."""
+"""Findings on objects: those that are lost, whole nowhere, or too small for the network."""
 
 import math
 from collections.abc import Iterator
 
 import numpy as np
 
-from tilewright.formats.table import get_writer
 from tilewright.formats.writing import Feature
 from tilewright.geometry.arrays import Bools, Floats
 from tilewright.planning.account import Fate
 from tilewright.report.census import Census
-from tilewright.report.findings import Advice, Level
-from tilewright.report.ledger import SPLITS, Ledger
+from tilewright.report.findings.advice import Advice, Level
+from tilewright.report.ledger import Ledger
 from tilewright.wording import counted, number, percent
 
 _MANY_TINY = 0.05  # of the labelled objects
-_MANY_FRAGMENTS = 0.1  # for each training label
-_MOST_DETECTIONS = 300  # Ultralytics' default `max_det`
 
 
 def object_advice(ledger: Ledger, census: Census, smallest: float) -> Iterator[Advice]:
     """`smallest` is the least long side that the network can find."""
-    for fate in Fate:
-        if fate != Fate.WHOLE and (count := ledger.summary["fates"][fate.name.lower()]):
+    for name, count in ledger.summary["fates"].items():
+        if count and (fate := Fate[name.upper()]) != Fate.WHOLE:
             level, what, detail, remedy = _account_for(fate, ledger)
-            subject = f"{counted(count, 'object')} {'is' if count == 1 else 'are'}"
             names = _classes_of(ledger, ledger.objects.fates == fate)
-            yield Advice(fate.name.lower(), level, f"{subject} {what}", detail, remedy, names)
+            yield Advice(name, level, f"{_objects_are(count)} {what}", detail, remedy, names)
     yield from _tiny(ledger, census, smallest)
-    yield from _fragments(ledger, census)
-    yield from _crowded(census)
-    yield from _backgrounds(ledger)
     if count := ledger.summary["never_turned"]:
         yield Advice(
             "never_turned",
             "note",
-            f"{counted(count, 'object is', 'objects are')} whole in no turned tile",
+            f"{_objects_are(count)} whole in no turned tile",
             "A turned window stays inside the scene, so it cannot reach all of the rim. "
             "These training objects are still in upright tiles.",
             "More `--rotations` or a smaller `--size` reaches more of them.",
@@ -48,19 +41,16 @@ def _account_for(fate: Fate, ledger: Ledger) -> tuple[Level, str, str, str]:
     unseen = "Where one shows without a label, the network learns that it is background."
     match fate:
         case Fate.TOO_LARGE:
-            assert profile.best_range is not None
-            labels, pixels = ledger.objects.labels[which], _pixels(ledger, which)
-            longest = np.max([labels.long_sides, *(labels.xyxy[:, 2:] - labels.xyxy[:, :2]).T], 0)
-            ratio = (longest * pixels).max() / profile.best_range[1] / profile.resolutions[-1]
-            coarser = profile.resolutions[-1] * 2 ** max(1, math.ceil(math.log2(ratio)))
+            longest = ledger.objects.labels.long_sides[which].max()
+            coarser = _resolution_flag(ledger, _coarse_enough(ledger, which))
             bound = f"the tile ({profile.size} px)"
             bound += f" or the valid range ({high:g} px)" if high else ""
             return (
                 "problem",
                 "too large to be whole in any tile",
                 f"At every resolution in use, each exceeds {bound}. The largest is "
-                f"{number(labels.long_sides.max())} px long in its scene. {unseen}",
-                f"Add a coarser resolution: `{_resolution_flag(ledger, coarser)}`.",
+                f"{number(longest)} px long in its scene. {unseen}",
+                f"Add a coarser resolution: `{coarser}`.",
             )
         case Fate.TOO_SMALL:
             return (
@@ -108,8 +98,7 @@ def _account_for(fate: Fate, ledger: Ledger) -> tuple[Level, str, str, str]:
 
 
 def _about_ignored(ledger: Ledger) -> tuple[str, str]:
-    name = ledger.summary.get("format") or ledger.recipe.to or "yolo"
-    if Feature.IGNORED in get_writer(name).holds:
+    if ledger.holds(Feature.IGNORED):
         return "Each is written with that mark.", "Check that your trainer honours it."
     return (
         "This label format has no such mark: where one shows in a tile, it counts as background.",
@@ -127,22 +116,33 @@ def _tiny(ledger: Ledger, census: Census, smallest: float) -> Iterator[Advice]:
     largest = np.zeros(len(ledger.objects.labels))
     np.maximum.at(largest, census.source, census.long_sides)
     tiny = (largest > 0) & (largest < smallest)
-    if count := int(tiny.sum()):
-        share = count / np.count_nonzero(largest)
-        yield Advice(
-            "tiny",
-            "warning" if share >= _MANY_TINY else "note",
-            f"{counted(count, 'object')} {'is' if count == 1 else 'are'} too small for "
-            + ("the network" if ledger.recipe.model else "usual detectors"),
-            f"That is {percent(share)} of the labelled objects. Each is under {smallest:g} px "
-            "long in every tile: less than one cell of "
-            + ("its finest head." if ledger.recipe.model else "the finest head of a standard YOLO.")
-            + " Such objects are often missed.",
-            ("So few can be left as they are. " if share < _MANY_TINY else "")
-            + f"{_enlarge(ledger, tiny, smallest)} Or use a model with a finer head, such as a "
-            "YOLO -p2, and name it with `--model`.",
-            _classes_of(ledger, tiny),
-        )
+    if not (count := int(tiny.sum())):
+        return
+    share = count / np.count_nonzero(largest)
+    network, head = "usual detectors", "the finest head of a standard YOLO"
+    if ledger.recipe.model:
+        network, head = "the network", "its finest head"
+    yield Advice(
+        "tiny",
+        "warning" if share >= _MANY_TINY else "note",
+        f"{_objects_are(count)} too small for {network}",
+        f"That is {percent(share)} of the labelled objects. Each is under {smallest:g} px long in "
+        f"every tile: less than one cell of {head}. Such objects are often missed.",
+        ("So few can be left as they are. " if share < _MANY_TINY else "")
+        + f"{_enlarge(ledger, tiny, smallest)} Or use a model with a finer head, such as a "
+        "YOLO -p2, and name it with `--model`.",
+        _classes_of(ledger, tiny),
+    )
+
+
+def _coarse_enough(ledger: Ledger, which: Bools) -> float:
+    """A doubling of the coarsest resolution at which these objects are within the best range."""
+    profile, labels = ledger.profile, ledger.objects.labels[which]
+    assert profile.best_range is not None
+    longest = np.maximum(labels.long_sides, (labels.xyxy[:, 2:] - labels.xyxy[:, :2]).max(1))
+    needed = (longest * _pixels(ledger, which)).max() / profile.best_range[1]
+    coarsest = profile.resolutions[-1]
+    return math.ldexp(coarsest, max(1, math.ceil(math.log2(needed / coarsest))))
 
 
 def _enlarge(ledger: Ledger, which: Bools, least: float) -> str:
@@ -160,52 +160,6 @@ def _enlarge(ledger: Ledger, which: Bools, least: float) -> str:
     )
 
 
-def _fragments(ledger: Ledger, census: Census) -> Iterator[Advice]:
-    training = ledger.tiles.split == SPLITS.index("train")
-    fragments, labels = int(census.fragments[training].sum()), int(census.per_tile[training].sum())
-    if fragments > _MANY_FRAGMENTS * labels:
-        fewer = "`--placement cover` moves windows so that they cut fewer objects. "
-        yield Advice(
-            "fragments",
-            "warning" if fragments > 2 * _MANY_FRAGMENTS * labels else "note",
-            f"Training tiles hold {counted(fragments, 'unlabelled fragment')}, beside "
-            f"{counted(labels, 'label')}",
-            f"A fragment is a part of an object, {percent(ledger.recipe.min_visible)} or less, "
-            "at a tile's edge. The network learns that it is background.",
-            (fewer if ledger.recipe.placement != "cover" else "")
-            + "A larger `--size` cuts fewer; a lower `--min-visible` labels more of the parts.",
-        )
-
-
-def _crowded(census: Census) -> Iterator[Advice]:
-    if count := int((census.per_tile > _MOST_DETECTIONS).sum()):
-        most = int(census.per_tile.max())
-        yield Advice(
-            "crowded",
-            "warning",
-            f"{counted(count, 'tile has', 'tiles have')} more than {_MOST_DETECTIONS} labels",
-            f"The fullest has {most:,}. Most detectors report a limited number of objects an "
-            f"image, and miss the rest: Ultralytics' default is {_MOST_DETECTIONS}.",
-            f"Raise that limit when you predict or export, as with "
-            f"`max_det={math.ceil(most * 1.5 / 100) * 100}`, or cut with a smaller `--size`.",
-        )
-
-
-def _backgrounds(ledger: Ledger) -> Iterator[Advice]:
-    asked, found = ledger.recipe.background, ledger.summary["backgrounds"]
-    training = ledger.summary["tiles"].get("train", 0)
-    if asked != "all" and found + 1 < asked * training / 2:
-        yield Advice(
-            "few_backgrounds",
-            "note",
-            f"Only {percent(found, training)} of the training tiles are background",
-            f"The recipe asks for {percent(asked)}, but a background tile holds no part of any "
-            "object, and the scenes have little such room.",
-            "If the trained model raises false alarms, add scenes without objects, each with an "
-            "empty label file.",
-        )
-
-
 def _pixels(ledger: Ledger, which: Bools) -> Floats:
     return ledger.scenes.pixels[ledger.objects.scene[which]]
 
@@ -215,8 +169,11 @@ def _resolution_flag(ledger: Ledger, added: float) -> str:
     return " ".join([flag, *(f"{one:.6g}" for one in sorted([*ledger.profile.resolutions, added]))])
 
 
+def _objects_are(count: int) -> str:
+    return counted(count, "object is", "objects are")
+
+
 def _classes_of(ledger: Ledger, which: Bools) -> list[str]:
-    labels = ledger.objects.labels
-    counts = np.bincount(labels.class_ids[which & ~labels.ignored])
+    counts = ledger.count_classes(which)
     order = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]
     return [f"{ledger.profile.classes[class_id]} ({counts[class_id]:,})" for class_id in order]

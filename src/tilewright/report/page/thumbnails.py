@@ -9,20 +9,17 @@ from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 import numpy as np
-from affine import Affine
 
 from tilewright.errors import DataError
 from tilewright.export.folder import MANIFEST
 from tilewright.export.names import tile_stem
-from tilewright.geometry.window import Rect, Window
 from tilewright.imagery.encode import encode_tile
 from tilewright.imagery.header import read_header
-from tilewright.imagery.pixels import Pixels
 from tilewright.imagery.raster import Raster, open_raster
 from tilewright.imagery.resample import render
 from tilewright.parallel import run_tasks
 from tilewright.planning.blueprint import Blueprint
-from tilewright.report.drawing import Picture, to_picture
+from tilewright.report.drawing import Picture, to_picture, window_over
 from tilewright.report.ledger import Ledger
 from tilewright.sampling.samples import render_samples
 
@@ -40,22 +37,14 @@ class TilePicture(NamedTuple):
 TileReader = Callable[[Sequence[int]], dict[int, TilePicture]]
 
 
-def reduced(raster: Raster, area: Rect, longest: int) -> Pixels:
-    scale = min(1, longest / max(area.width, area.height))
-    width, height = (max(1, round(length * scale)) for length in (area.width, area.height))
-    shrink = Affine.scale(width / area.width, height / area.height)
-    return render(raster, Window(shrink @ Affine.translation(-area.x0, -area.y0), width, height))
-
-
 def data_address(picture: Picture, most_bytes: int) -> str:
     """A JPEG inside an address. Quality gives way first, then size."""
     for quality in 82, 68, 50:
         content = encode_tile(picture, "jpeg", quality)
         if len(content) <= most_bytes:
             return "data:image/jpeg;base64," + base64.b64encode(content).decode()
-    raster = Raster.from_array(picture)
-    longest = max(picture.shape) * 0.9 * math.sqrt(most_bytes / len(content))
-    return data_address(to_picture(reduced(raster, raster.extent, int(longest)).image), most_bytes)
+    longest = int(max(picture.shape) * 0.9 * math.sqrt(most_bytes / len(content)))
+    return _address_of(Raster.from_array(picture), longest, most_bytes)
 
 
 def written_tiles(ledger: Ledger, out: Path) -> TileReader:
@@ -64,9 +53,9 @@ def written_tiles(ledger: Ledger, out: Path) -> TileReader:
     def load(file: str) -> TilePicture | None:
         with suppress(DataError, OSError, ValueError):  # the user may have removed it
             if ledger.summary["codec"] == "tiff":
-                return TilePicture(_tile_address(_tiff(out / file)), file)
+                return TilePicture(_address_of(_tiff(out / file)), file)
             with open_raster(read_header(out / file)) as raster:
-                return TilePicture(_tile_address(raster), file)
+                return TilePicture(_address_of(raster), file)
         return None
 
     def read(tiles: Sequence[int]) -> dict[int, TilePicture]:
@@ -86,7 +75,7 @@ def planned_tiles(ledger: Ledger, blueprint: Blueprint) -> TileReader:
         part = blueprint.parts[scene].subset(tile - starts[scene] for tile in tiles)
         with suppress(DataError):
             rasters = (Raster.from_array(sample.image) for sample in render_samples(part))
-            return dict(zip(tiles, map(TilePicture, map(_tile_address, rasters)), strict=True))
+            return dict(zip(tiles, map(TilePicture, map(_address_of, rasters)), strict=True))
         return {}
 
     def read(tiles: Sequence[int]) -> dict[int, TilePicture]:
@@ -105,8 +94,9 @@ def planned_tiles(ledger: Ledger, blueprint: Blueprint) -> TileReader:
     return read
 
 
-def _tile_address(raster: Raster) -> str:
-    return data_address(to_picture(reduced(raster, raster.extent, _TILE_SIDE).image), _TILE_BYTES)
+def _address_of(raster: Raster, longest: int = _TILE_SIDE, most_bytes: int = _TILE_BYTES) -> str:
+    image = render(raster, window_over(raster.extent, longest)).image
+    return data_address(to_picture(image), most_bytes)
 
 
 def _tiff(path: Path) -> Raster:

@@ -1,25 +1,29 @@
 """Whole scenes with their windows and objects drawn on."""
 
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 from affine import Affine
+from msgspec.structs import replace
 
 from tilewright.errors import DataError
+from tilewright.geometry.arrays import Bools, Floats
+from tilewright.geometry.labels import Labels
 from tilewright.geometry.window import Rect
 from tilewright.imagery.header import Header, read_header
 from tilewright.imagery.histogram import Histogram
 from tilewright.imagery.raster import open_raster
+from tilewright.imagery.resample import render
 from tilewright.imagery.survey import survey
 from tilewright.parallel import run_tasks
-from tilewright.report.census import window_corners
-from tilewright.report.drawing import to_picture
-from tilewright.report.exposure import Exposure, exposure_of, is_stretched
-from tilewright.report.ledger import SPLITS, Exhibit, Ledger
-from tilewright.report.outlines import STEPS, class_paths, evenly, quads_path, within
-from tilewright.report.pictures import data_address, reduced
+from tilewright.report.drawing import to_picture, window_over
+from tilewright.report.exposure import MOST_BANDS, Exposure, exposure_of, is_stretched
+from tilewright.report.ledger import Exhibit, Ledger
+from tilewright.report.page.outlines import STEPS, class_paths, evenly, path_of, within
+from tilewright.report.page.thumbnails import data_address
+from tilewright.report.summary import SPLITS
 from tilewright.wording import counted
 
 _SIDE = 1000
@@ -32,7 +36,7 @@ _MOST_WINDOWS, _MOST_POINTS = 500, 6000
 @dataclass(frozen=True)
 class Overview:
     name: str
-    facts: str
+    facts: list[str]
     remarks: list[str]
     size: tuple[int, int]  # of the drawing
     address: str | None
@@ -71,8 +75,7 @@ def _area(ledger: Ledger, exhibit: Exhibit, header: Header | None) -> Rect:
     if whole.width * whole.height <= _MOST_PIXELS or not (header and header.random_access):
         return whole
     own = np.flatnonzero(ledger.tiles.scene == exhibit.scene)
-    middle = own[[len(own) // 2]]
-    centre = window_corners(ledger.tiles.maps[middle], ledger.tiles.limits[middle]).mean((0, 1))
+    centre = ledger.tiles[own[[len(own) // 2]]].corners.mean((0, 1))
     last = np.maximum(np.array(whole[2:]) - _PART_SIDE, 0)
     x, y = (centre - _PART_SIDE / 2).clip(0, last).astype(int).tolist()
     return Rect(x, y, x + _PART_SIDE, y + _PART_SIDE).intersection(whole)
@@ -83,9 +86,12 @@ def _overview(ledger: Ledger, exhibit: Exhibit, header: Header | None, area: Rec
     width, height = ledger.scenes.sizes[exhibit.scene].astype(int).tolist()
     own = np.flatnonzero(tiles.scene == exhibit.scene)
     labels = ledger.objects.labels[ledger.objects.scene == exhibit.scene]
-    splits = " and ".join(SPLITS[split] for split in np.unique(tiles.split[own]))
-    facts = splits, f"{width:,} \N{MULTIPLICATION SIGN} {height:,} px"
-    counts = counted(len(labels), "object"), counted(len(own), "tile")
+    facts = [
+        " and ".join(SPLITS[split] for split in np.unique(tiles.split[own])),
+        f"{width:,} \N{MULTIPLICATION SIGN} {height:,} px",
+        counted(len(labels), "object"),
+        counted(len(own), "tile"),
+    ]
 
     remarks, address, exposure = [], None, None
     if (area.width, area.height) != (width, height):
@@ -97,36 +103,31 @@ def _overview(ledger: Ledger, exhibit: Exhibit, header: Header | None, area: Rec
     else:
         remarks.append("Drawn without its pixels: the file has moved, changed or cannot be read.")
 
-    corners = window_corners(tiles.maps[own], tiles.limits[own]) - area[:2]
-    near = _meets(corners.min(1), corners.max(1), area)
-    labels = labels.transformed(Affine.translation(-area.x0, -area.y0))
-    labels = labels[_meets(labels.xyxy[:, :2], labels.xyxy[:, 2:], area) & ~labels.ignored]
-    kept, drawn = (
-        np.flatnonzero(near)[evenly(near.sum(), _MOST_WINDOWS)],
-        within(labels, _MOST_POINTS),
-    )
-    if len(kept) < near.sum():
-        remarks.append(f"{len(kept):,} of the windows are drawn.")
-    if len(drawn) < len(labels):
-        remarks.append(f"{len(drawn):,} of the objects are drawn.")
-    ranks = np.searchsorted(np.unique(tiles.resolution), tiles.resolution[own[kept]])
-    turned = tiles.angle[own[kept]] != 0
-    paths = (quads_path(quad, scale) for quad in corners[kept])
-    windows = sorted(zip(ranks.tolist(), turned.tolist(), paths, strict=True))
+    to_area = Affine.translation(-area.x0, -area.y0)
+    near = own[_meets(Labels.from_quads(tiles[own].corners).xyxy, area)]
+    kept = near[evenly(len(near), _MOST_WINDOWS)]
+    squares = Labels.from_quads(tiles[kept].corners).transformed(to_area)
+    labels = labels[_meets(labels.xyxy, area) & ~labels.ignored].transformed(to_area)
+    drawn = within(labels, _MOST_POINTS)
+    for noun, some, every in ("windows", kept, near), ("objects", drawn, labels):
+        if len(some) < len(every):
+            remarks.append(f"{len(some):,} of the {noun} are drawn.")
+    ranks = np.searchsorted(np.unique(tiles.resolution), tiles.resolution[kept]).tolist()
+    paths = (f"{path}z" for path in path_of(squares, scale).split("z")[:-1])
     return Overview(
         name=ledger.scenes.names[exhibit.scene],
-        facts=" · ".join([*facts, *counts]),
+        facts=facts,
         remarks=remarks,
         size=(max(1, round(area.width * scale)), max(1, round(area.height * scale))),
         address=address,
-        windows=windows,
+        windows=sorted(zip(ranks, (tiles.angle[kept] != 0).tolist(), paths, strict=True)),
         outlines=class_paths(drawn, scale),
         exposure=exposure,
     )
 
 
-def _meets(low: np.ndarray, high: np.ndarray, area: Rect) -> np.ndarray:
-    return np.asarray(((high > 0) & (low < (area.width, area.height))).all(1))
+def _meets(xyxy: Floats, area: Rect) -> Bools:
+    return np.asarray(((xyxy[:, 2:] > area[:2]) & (xyxy[:, :2] < area[2:])).all(1))
 
 
 def _picture(
@@ -137,15 +138,15 @@ def _picture(
     known = any(kept.scene == name for kept in ledger.exposures)
     try:
         with open_raster(header, stretch) as raster:
-            image, valid = reduced(raster, area, _SIDE)
-        picture = to_picture(image)
+            image, valid = render(raster, window_over(area, _SIDE))
         if not known and not is_stretched(header, stretch):
-            planes = [to_picture(band)[..., 0] for band in image.transpose(2, 0, 1)[:4]]
-            counts = tuple(Histogram.of_band(np.ascontiguousarray(p), valid) for p in planes)
-            is_reduced = picture.shape[:2] != (header.height, header.width)
-            exposure = replace(exposure_of(name, header, stretch, counts), reduced=is_reduced)
+            levels = image if image.dtype == np.uint8 else np.rint(image * 255).astype(np.uint8)
+            planes = levels.transpose(2, 0, 1)[:MOST_BANDS].copy()
+            counts = tuple(Histogram.of_band(plane, valid) for plane in planes)
+            reduced = image.shape[:2] != (header.height, header.width)
+            exposure = replace(exposure_of(name, header, stretch, counts), reduced=reduced)
         elif not known and header.width * header.height <= _MOST_PIXELS:
             exposure = exposure_of(name, header, stretch, survey(header, stretch.bands).histograms)
     except DataError:
         return None
-    return data_address(picture, _BYTES), exposure
+    return data_address(to_picture(image), _BYTES), exposure

@@ -5,21 +5,21 @@ from collections.abc import Iterator
 import numpy as np
 
 from tilewright.geometry.arrays import Bools
-from tilewright.report.census import ClassCounts
-from tilewright.report.findings import Advice
+from tilewright.report.census import Census
+from tilewright.report.findings.advice import Advice
 from tilewright.report.ledger import Ledger
 from tilewright.wording import counted
 
 _FEW_OBJECTS = 10
 
 
-def class_advice(ledger: Ledger, counts: ClassCounts) -> Iterator[Advice]:
+def class_advice(ledger: Ledger, census: Census) -> Iterator[Advice]:
     classes, objects = ledger.profile.classes, ledger.objects
-    train, val, test = counts.objects.T
+    train, val, test = census.class_objects.T
     real = ~objects.labels.ignored
     if not real.any():
         return
-    stride = len(ledger.scenes.names)
+    stride = len(ledger.scenes)
     pairs = np.unique(objects.labels.class_ids[real] * stride + objects.scene[real])
     scenes = np.bincount(pairs // stride, minlength=len(classes))
 
@@ -84,7 +84,7 @@ def _validation_remedy(ledger: Ledger, lonely: int, missing: int) -> str:
     """`lonely` of the `missing` classes occur in one scene only."""
     if ledger.own_split:
         move = "add a scene that holds each to the source's validation set"
-    elif len(ledger.scenes.names) == 1:
+    elif len(ledger.scenes) == 1:
         return "Hold out a larger block with a higher `--val`, or add a scene that holds each."
     else:
         move = "try a higher `--val` or another `--seed`"

@@ -1,0 +1,1 @@
+"""What the user must know before training, in plain words, each thing with its remedy."""
