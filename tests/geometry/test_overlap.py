@@ -51,3 +51,17 @@ def test_touching_and_absent_polygons_make_no_pairs():
     nothing = touching[:0]
     for arrays in [(touching,), (nothing,), (touching, nothing), (nothing, touching)]:
         assert len(overlapping_pairs(*arrays)) == 0
+
+
+def test_quads_of_any_shape_share_the_area_that_shapely_finds():
+    """Whole-number corners far from the origin: edges coincide, touch, and run straight down."""
+    random = np.random.default_rng(0)
+    corners = random.integers(0, 6, (200, 4, 2)) + random.integers(0, 9, (200, 1, 2)) + 1e5
+    quads = shapely.polygons(corners)
+    quads = quads[shapely.is_valid(quads)]
+    pairs = overlapping_pairs(quads, quads)
+    ours = np.zeros((len(quads), len(quads)))
+    ours[pairs.first, pairs.second] = pairs.shared
+    theirs = shapely.area(shapely.intersection(quads[:, None], quads))
+    assert np.array_equal(ours > 0, theirs > 0)
+    assert ours == pytest.approx(theirs, abs=1e-8)

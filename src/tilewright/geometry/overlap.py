@@ -13,6 +13,9 @@ from tilewright.geometry.arrays import Bools, Floats, Ints
 
 Polygons = NDArray[np.object_]
 
+_PAIRS_AT_ONCE = 2048  # their temporary arrays stay in the processor's cache
+_ROUNDING = 1e-9  # of the smaller polygon's area
+
 
 @dataclass(frozen=True)
 class Overlaps:
@@ -79,12 +82,18 @@ class _Measured:
     bounds: Floats
     areas: Floats
     upright: Bools  # the polygon fills its bounding box
+    is_quad: Bools
 
     @classmethod
     def of(cls, polygons: Polygons) -> "_Measured":
         bounds, areas = shapely.bounds(polygons).reshape(-1, 4), shapely.area(polygons)
         box_areas = (bounds[:, 2:] - bounds[:, :2]).prod(axis=1)
-        return cls(polygons, bounds, areas, areas >= box_areas * (1 - 1e-12))
+        is_quad = shapely.get_num_coordinates(polygons) == 5
+        return cls(polygons, bounds, areas, areas >= box_areas * (1 - 1e-12), is_quad)
+
+    def rings(self, quads: Ints) -> Floats:
+        """(2, 5, N) x and y round each of these quads, back to its first corner."""
+        return shapely.get_coordinates(self.polygons[quads]).reshape(-1, 5, 2).T.copy()
 
 
 def _shared_areas(
@@ -95,12 +104,44 @@ def _shared_areas(
     sides = np.minimum(a[:, 2:], b[:, 2:]) - np.maximum(a[:, :2], b[:, :2])
     # fmax: an empty geometry has NaN bounds.
     shared: Floats = np.fmax(sides, 0).prod(axis=1)
-    shared = np.minimum(shared, np.minimum(these.areas[left], those.areas[right]))
+    smaller = np.minimum(these.areas[left], those.areas[right])
+    shared = np.minimum(shared, smaller)
     hard = (shared > least) & ~(these.upright[left] & those.upright[right])
+    quads = np.flatnonzero(hard & these.is_quad[left] & those.is_quad[right])
+    for start in range(0, len(quads), _PAIRS_AT_ONCE):
+        some = quads[start : start + _PAIRS_AT_ONCE]
+        areas = _shared_by_rings(these.rings(left[some]), those.rings(right[some]))
+        shared[some] = np.where(areas > _ROUNDING * smaller[some], areas, 0)
+    hard[quads] = False
     shared[hard] = shapely.area(
         shapely.intersection(these.polygons[left[hard]], those.polygons[right[hard]])
     )
     return shared
+
+
+def _shared_by_rings(first: Floats, second: Floats) -> Floats:
+    """The area within both of two simple rings, ten times as fast as building their overlay.
+
+    It is half the signed sum, over every pair of edges, of the area that lies between the two
+    above their common stretch of x. Edges that touch or coincide need no case of their own.
+    """
+    origin = first[:, :1]
+    (x, y), (u, v) = (first - origin)[:, :, None], (second - origin)[:, None]
+    run, other_run = np.diff(x, axis=0), np.diff(u, axis=1)
+    slope = np.diff(y, axis=0) / np.where(run == 0, np.inf, run)
+    other_slope = np.diff(v, axis=1) / np.where(other_run == 0, np.inf, other_run)
+    start = np.maximum(np.minimum(x[:-1], x[1:]), np.minimum(u[:, :-1], u[:, 1:]))
+    end = np.minimum(np.maximum(x[:-1], x[1:]), np.maximum(u[:, :-1], u[:, 1:]))
+    a, b = (
+        y[:-1] + slope * (at - x[:-1]) - v[:, :-1] - other_slope * (at - u[:, :-1])
+        for at in (start, end)
+    )
+    # The mean of |gap| from a to b: a trapezium, or two triangles where the edges cross.
+    total = np.abs(a) + np.abs(b)
+    mean_gap = (total - 2 * np.maximum(-a * b, 0) / np.maximum(total, 1e-300)) / 2
+    signed = np.sign(run) * np.sign(other_run) * np.maximum(end - start, 0) * mean_gap
+    areas: Floats = np.abs(signed.sum(axis=(0, 1))) / 2
+    return areas
 
 
 def _iou(shared: Floats, first_area: Floats, second_area: Floats) -> Floats:
