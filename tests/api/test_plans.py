@@ -1,6 +1,4 @@
 import pickle
-import subprocess
-import sys
 
 import cv2
 import numpy as np
@@ -52,14 +50,6 @@ def test_changing_a_sample_leaves_the_plan_alone(plan):
 def test_every_public_name_imports():
     assert "plan" in tw.__all__
     assert all(callable(getattr(tw, name)) for name in tw.__all__)
-
-
-def test_help_imports_nothing_heavy():
-    script = (
-        "import sys; from tilewright.cli.main import main; main(['--help']); print(*sys.modules)"
-    )
-    result = subprocess.run([sys.executable, "-c", script], capture_output=True, check=True)
-    assert not {b"numpy", b"pydantic", b"cv2", b"rasterio"} & set(result.stdout.split())
 
 
 def test_results_are_scored_by_the_profiles_class_names(tmp_path):

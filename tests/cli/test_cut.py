@@ -106,3 +106,10 @@ def test_a_rerun_names_a_new_resolution(src, tmp_path, capsys):
     yolo_scene(src, "large", (900, 900), [[10, 10, 500, 500]])
     assert run("cut", src, tmp_path / "out", "--no-report") == 0
     assert "a new resolution (2)" in capsys.readouterr().err
+
+
+def test_a_terminal_gets_a_progress_bar(src, tmp_path, capsys, monkeypatch):
+    monkeypatch.setattr("sys.stderr.isatty", lambda: True)
+    monkeypatch.setenv("TERM", "xterm")
+    assert run("cut", src, tmp_path / "out", "--no-report") == 0
+    assert "Cutting" in capsys.readouterr().err

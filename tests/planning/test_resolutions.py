@@ -121,3 +121,18 @@ def test_a_rerun_adds_the_resolution_that_a_new_object_needs_to_the_profile(tmp_
     tw.plan(src, recipe, resume=out).write(out, report=False)
     profile = tw.Profile.load(out)
     assert (profile.resolutions, profile.overlaps) == ((1, 4), (20, 25))
+
+
+@pytest.mark.parametrize(
+    ("given", "best", "valid"),
+    [
+        ({"valid_range": (10, 100)}, (16, 100), (10, 100)),
+        ({"valid_range": (400, 900)}, (400, 640), (400, 900)),
+        ({"best_range": (30, 60)}, (30, 60), (0, None)),
+    ],
+)
+def test_the_range_that_was_not_given_bends_to_the_other(tmp_path, given, best, valid):
+    profile = tw.plan(
+        yolo_scene(tmp_path, "a", (64, 64), [[1, 1, 9, 9]]), tw.Recipe(**given)
+    ).profile
+    assert (profile.best_range, profile.valid_range) == (best, valid)

@@ -133,3 +133,24 @@ def test_a_class_that_a_split_lacks_is_named(tmp_path):
     training, validation = tw.plan(tmp_path).summary()["notes"]
     assert "Training" in training and "(van)" in training
     assert "Validation" in validation and "(bus)" in validation
+
+
+def test_the_same_ground_in_two_systems_shares_a_split(tmp_path):
+    geo_scene(tmp_path, "utm", noise(64, 64), BOX, Affine(1, 0, 500_000, 0, -1, 5e6))
+    # Easting 500,000 of zone 33 is its central meridian.
+    degrees = Affine(1e-5, 0, 15, 0, -1e-5, 45.1535)
+    geo_scene(tmp_path, "degrees", noise(64, 64, 1), BOX, degrees, "EPSG:4326")
+    for name in "ab":
+        geo_scene(tmp_path, name, noise(64, 64, ord(name)), BOX, 1)
+    found = [splits(tmp_path, val=0.5, seed=seed) for seed in range(10)]
+    pairs = {(one["utm.tif"], one["degrees.tif"]) for one in found}
+    assert pairs == {("train", "train"), ("val", "val")}
+
+
+def test_a_lone_scene_without_objects_gives_validation_its_share_of_valid_pixels(tmp_path):
+    pixels = noise(128, 2048)
+    pixels[:, 1024:] = 0
+    geo_scene(tmp_path, "a", pixels, [], 1, nodata=0)
+    recipe = tw.Recipe(size=64, placement="grid", background="all", val=0.25)
+    held_out = [tile.split == "val" for tile in tw.plan(tmp_path, recipe).tiles]
+    assert np.mean(held_out) == pytest.approx(0.25, abs=0.05)
