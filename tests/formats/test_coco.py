@@ -5,7 +5,7 @@ import pytest
 from label_sets import build, class_names, coco, kinds
 
 from tilewright.errors import DataError
-from tilewright.formats.coco_masks import mask_outlines
+from tilewright.formats.masks import run_outlines
 from tilewright.geometry.labels import Kind
 from tilewright.scenes.opening import open_scenes
 
@@ -55,7 +55,7 @@ def test_packed_runs_equal_plain_ones():
     mask = np.zeros((40, 30), int)
     mask[5:35, 4:8] = mask[5:9, 8:12] = 1
     packed = "U5n0:000000VOj000000[f0"  # pycocotools.mask.encode of this mask
-    assert mask_outlines(packed, 40, 30) == mask_outlines(runs_of(mask), 40, 30)
+    assert run_outlines(packed, 40, 30) == run_outlines(runs_of(mask), 40, 30)
 
 
 def test_a_dummy_outline_does_not_replace_the_box(tmp_path):

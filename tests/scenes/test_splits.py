@@ -1,7 +1,7 @@
 import pytest
 from label_sets import build, coco, kinds
 
-from tilewright.formats.folders import split_of
+from tilewright.formats.names import split_of
 from tilewright.scenes.opening import open_scenes
 
 ROW = "0 0.5 0.5 0.2 0.2"
@@ -27,7 +27,7 @@ def test_names_that_state_a_split(split, names):
 
 
 def test_folders(tmp_path):
-    wanted = {"train/x/a": "train", "valid/a": "val", "x/test/a": "test", "x/b": None}
+    wanted = {"train/x/a": "train", "valid/a": "val", "x/test/a": "test", "x/b": "test"}
     assert splits(tmp_path, wanted) == wanted
     assert open_scenes(tmp_path / "valid")[0].split == "val"
 
@@ -52,9 +52,9 @@ def test_validating_on_the_training_folder_holds_nothing_out(tmp_path):
 def test_lists_of_images(tmp_path):
     lists = {"trainval": "a\nb\nc", "train": "a\nd", "val": "b\r\nd"}
     files = {f"ImageSets/Main/{name}.txt": text for name, text in lists.items()}
-    wanted = {"a": "train", "b": "val", "c": "train", "d": "train", "e": None}
+    wanted = {"a": "train", "b": "val", "c": "train", "d": "train", "e": "test"}
     assert splits(tmp_path, wanted, files) == wanted
-    assert kinds(open_scenes(tmp_path)) == ["two-splits"]
+    assert kinds(open_scenes(tmp_path)) == ["no-split", "two-splits"]
 
 
 @pytest.mark.parametrize("folder", ["images", "train2017"])

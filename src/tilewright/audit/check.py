@@ -1,7 +1,7 @@
 """Every fault of a data set, with its file and line."""
 
-from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
@@ -10,6 +10,7 @@ from typing import Any
 from tilewright.audit.image_faults import repeated_images, undecodable_images
 from tilewright.audit.label_faults import doubtful_classes, duplicate_shapes
 from tilewright.errors import Finding
+from tilewright.parallel import Progress
 from tilewright.scenes.opening import open_scenes
 from tilewright.scenes.scene import SceneSet
 
@@ -70,7 +71,7 @@ def check_folder(
     classes: Sequence[str] = (),
     decode: bool = True,
     workers: int | None = None,
-    progress: Callable[[int, int], None] | None = None,
+    progress: Progress | None = None,
 ) -> Checked:
     """Open `src` as `tilewright.open` does, but carry on past each fault.
 
@@ -104,11 +105,9 @@ def check_folder(
 
 
 def _without_labels(scenes: SceneSet, missing_labels: str) -> Iterator[Finding]:
-    kinds = Counter(finding.kind for finding in scenes.findings)
     if not scenes.labelled:
-        if not kinds["unreadable-labels"] and not kinds["no-pairs"]:
-            message = "found no labels; if they lie elsewhere, name them with --labels"
-            yield Finding("no-labels", message, scenes.root)
+        if not any(f.kind in ("unreadable-labels", "no-pairs") for f in scenes.findings):
+            yield Finding("no-labels", scenes.why_unlabelled, scenes.root)
         return
     if missing_labels == "background":
         return

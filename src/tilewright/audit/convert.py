@@ -1,7 +1,6 @@
 """Write a scene set's labels in another format, and count what that format cannot hold."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path, PurePosixPath
@@ -12,8 +11,9 @@ from affine import Affine
 
 from tilewright.atomic import write_atomic
 from tilewright.errors import DataError, UsageError
+from tilewright.formats.names import fold
 from tilewright.formats.table import get_writer
-from tilewright.formats.writing import Feature, Page, Writer
+from tilewright.formats.writing import Feature, Files, Page, Writer
 from tilewright.geometry.arrays import Bools
 from tilewright.geometry.labels import Flag, Kind, Labels
 from tilewright.geometry.repair import repair_labels
@@ -33,14 +33,14 @@ class Converted:
 
 
 def write_labels(
-    scenes: SceneSet, out: str | PathLike[str], format: str | Writer, overwrite: bool = False
+    scenes: SceneSet, out: str | PathLike[str], format: str, overwrite: bool = False
 ) -> Converted:
     """Write the labels under the folder `out`, in the format's usual layout. No image is copied.
 
     Nothing is written if a file is in the way, unless `overwrite`, which spares the source's own.
     """
-    writer, folder = _writer(format), Path(out)
-    texts = {folder / name: "".join(chunks) for name, chunks in label_files(scenes, format)}
+    writer, folder = get_writer(format), Path(out)
+    texts = {folder / name: "".join(chunks) for name, chunks in label_files(scenes, writer)}
     try:
         _refuse_to_replace([path for path in texts if path.exists()], scenes, overwrite)
         for parent in {path.parent for path in texts}:
@@ -50,19 +50,15 @@ def write_labels(
     except OSError as error:
         message = f"cannot write the labels: {error.strerror}; choose another folder or make room"
         raise DataError(message, folder) from None
-    splits = dict.fromkeys(scene.split for scene in scenes)
-    folders = (writer.image_path(split, "_", "").removesuffix("_") for split in splits)
     return Converted(
         tuple(texts),
         len(writer.written(scenes.all_labels)),
         count_losses(scenes.all_labels, writer),
-        tuple(dict.fromkeys(folders)),
+        tuple(dict.fromkeys(f"{writer.image_folder(scene.split)}/" for scene in scenes)),
     )
 
 
-def label_files(scenes: SceneSet, format: str | Writer) -> Iterator[tuple[str, Iterable[str]]]:
-    """The relative path and the chunks of text of each file."""
-    writer = _writer(format)
+def label_files(scenes: SceneSet, writer: Writer) -> Files:
     if any(finding.kind == "orientation" for finding in scenes.findings):
         scenes = replace(scenes, scenes=[_upright(scene) for scene in scenes])
     pieces: dict[str | None, list[Any]] = defaultdict(list)
@@ -94,10 +90,6 @@ def count_losses(labels: Labels, writer: Writer) -> dict[str, int]:
         for feature in Feature
         if counts.get(feature) and feature not in writer.holds
     }
-
-
-def _writer(format: str | Writer) -> Writer:
-    return get_writer(format) if isinstance(format, str) else format
 
 
 def _upright(scene: Scene) -> Scene:
@@ -141,7 +133,7 @@ def _stems(scenes: SceneSet, writer: Writer) -> list[str]:
 
     def colliding() -> list[int]:
         places = [
-            writer.image_path(scene.split, stem, name.suffix if one_file else "").casefold()
+            fold(writer.image_path(scene.split, stem, name.suffix if one_file else ""))
             for scene, name, stem in zip(scenes, names, stems, strict=True)
         ]
         counts = Counter(places)

@@ -1,18 +1,18 @@
 """Faults that only the image files show: damaged pixels, and one picture in two splits."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 from tilewright.errors import DataError, Finding
 from tilewright.imagery.bands import choose_bands
 from tilewright.imagery.header import Header
 from tilewright.imagery.survey import survey
-from tilewright.parallel import run_tasks
+from tilewright.parallel import Progress, run_tasks
 from tilewright.planning.groups import identical_images, related_groups
 from tilewright.scenes.scene import Scene, SceneSet
 
 
 def undecodable_images(
-    scenes: SceneSet, workers: int | None, progress: Callable[[int, int], None] | None
+    scenes: SceneSet, workers: int | None, progress: Progress | None
 ) -> Iterator[Finding]:
     faults = run_tasks(_decode, [scene.header for scene in scenes], workers)
     for done, fault in enumerate(faults, 1):

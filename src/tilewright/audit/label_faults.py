@@ -9,6 +9,8 @@ import numpy as np
 
 from tilewright.errors import Finding
 from tilewright.formats.class_lists import ClassLists
+from tilewright.formats.dota import one_word
+from tilewright.formats.names import composed
 from tilewright.formats.reading import ReadOptions
 from tilewright.geometry.labels import Labels
 from tilewright.scenes.scene import Scene, SceneSet
@@ -51,7 +53,9 @@ def doubtful_classes(scenes: SceneSet, allowed: Sequence[str], encoding: str) ->
     """Each object whose class is not listed, or is another spelling of a commoner one."""
     labels, names = scenes.all_labels, scenes.class_names
     counts = np.bincount(labels.class_ids[~labels.ignored], minlength=len(names))
-    listed, source = ({*allowed}, "--classes") if allowed else _own_list(scenes, encoding)
+    listed, source = (
+        ({*map(composed, allowed)}, "--classes") if allowed else _own_list(scenes, encoding)
+    )
     usual: dict[str, str] = {}
     severity: Literal["error", "warning"] = "error" if allowed else "warning"
     faults = {}
@@ -74,17 +78,15 @@ def _own_list(scenes: SceneSet, encoding: str) -> tuple[set[str], str]:
     if label_path is None or any(finding.kind == "unknown-class" for finding in scenes.findings):
         return set(), ""
     found = ClassLists(ReadOptions(scenes.root, encoding=encoding)).nearest(label_path.parent)
-    if found is None or set(found[1]).isdisjoint(scenes.class_names):
+    if found is None or set(found.names).isdisjoint(scenes.class_names):
         return set(), ""
-    return {*found[1], *("-".join(name.split()) for name in found[1])}, found[0].name
+    return {*found.names, *map(one_word, found.names)}, found.path.name
 
 
 def _spelling(name: str) -> str:
-    return (
-        re.sub(r"[\s_-]", "", unicodedata.normalize("NFKC", name).casefold())
-        if len(name) > 2
-        else name
-    )
+    """Case tells single letters and the like apart."""
+    folded = unicodedata.normalize("NFKC", name).casefold()
+    return re.sub(r"[\s_-]", "", folded) if len(name) > 2 else name
 
 
 def _line(scene: Scene, at: int) -> int | None:

@@ -1,18 +1,14 @@
 """What `check` and `convert` print."""
 
-from __future__ import annotations
-
 from collections import Counter
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from tilewright.audit.check import Checked
+from tilewright.audit.convert import Converted
 from tilewright.formats.writing import Feature
+from tilewright.scenes.scene import SceneSet
 from tilewright.wording import counted
-
-if TYPE_CHECKING:
-    from tilewright.audit.check import Checked
-    from tilewright.audit.convert import Converted
-    from tilewright.scenes.scene import SceneSet
 
 _SHOWN = 20  # Findings of each kind.
 _FATES = {

@@ -55,12 +55,9 @@ def convert(
 
     get_writer(to)
     recipe = Recipe(classes=",".join(classes), rename=",".join(rename))
-    scenes = open_scenes(
-        src,
-        **(source or SourceFlags()).keywords,
-    )
+    scenes = open_scenes(src, **(source or SourceFlags()).keywords)
     if not scenes.labelled:
-        raise DataError("found no labels; if they lie elsewhere, name them with --labels", src)
+        raise DataError(scenes.why_unlabelled, src)
     chosen, other_classes = choose_classes(scenes, recipe.classes, recipe.rename)
     converted = write_labels(chosen, out, to, overwrite)
     summary = converted_summary(chosen, converted, to, other_classes)

@@ -3,8 +3,10 @@
 import csv
 import io
 import re
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,10 +14,17 @@ import numpy as np
 
 from tilewright.errors import DataError
 from tilewright.formats.collector import Collector
-from tilewright.formats.files import read_text, to_numbers
-from tilewright.formats.format import Format
-from tilewright.formats.reading import Entry, Match, Parsed, Reader, ReadOptions
-from tilewright.formats.values import CLASS_KEYS, DEFAULT_CLASS, flags_of
+from tilewright.formats.files import is_number, read_text, to_numbers
+from tilewright.formats.names import fold
+from tilewright.formats.reading import Entry, Match, NoPairsError, Parsed, Reader, ReadOptions
+from tilewright.formats.values import (
+    CLASS_KEYS,
+    DEFAULT_CLASS,
+    LARGEST_SHARE,
+    flags_of,
+    stated_size,
+)
+from tilewright.geometry.labels import Kind
 
 _EXPECTED = "a box table has a header such as `image,xmin,ymin,xmax,ymax,label`"
 _TITLE_LINES = 20  # The header is looked for this far down.
@@ -43,6 +52,7 @@ _BOXES = (
             (("xcenter", "ycenter"), "centre"),
             (("centerx", "centery"), "centre"),
             (("bboxx", "bboxy"), "corner"),
+            (("bboxx", "y"), "corner"),  # `Bbox [x,y,w,h]`, split at its commas.
             (("xmin", "ymin"), "corner"),
             (("left", "top"), "corner"),
             (("x", "y"), "corner"),
@@ -50,7 +60,10 @@ _BOXES = (
     ),
 )
 _NOT_UPRIGHT = ("x3", "angle")
+_SCORE_KEYS = ("score", "confidence")
 _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}[,.]\d{3}")
+
+_Row = tuple[int, dict[str, str]]  # Its line, and its cells by the keys of their columns.
 
 
 class _Header(NamedTuple):
@@ -67,9 +80,15 @@ def recognise(path: Path, head: str) -> Match:
 
 def read(paths: Sequence[Path], options: ReadOptions) -> Parsed:
     collector = Collector()
+
+    @cache
+    def image_names() -> set[str]:
+        images = [header.path for header in options.headers()]
+        return {fold(name) for image in images for name in (image.name, image.stem)}
+
     for path in paths:
         if (text := read_text(path, options.encoding)).strip():
-            _read_table(collector, text, path, options.class_property)
+            _read_table(collector, text, path, options.class_property, image_names)
     return _with_units(collector.finish())
 
 
@@ -87,13 +106,25 @@ def _find_header(text: str) -> _Header | None:
     return None
 
 
-def _read_table(collector: Collector, text: str, path: Path, class_column: str | None) -> None:
+def _read_table(
+    collector: Collector,
+    text: str,
+    path: Path,
+    class_column: str | None,
+    image_names: Callable[[], set[str]],
+) -> None:
     header = _find_header(text)
     if header is None:
         raise DataError(f"no header names the columns of a box; {_EXPECTED}", path, 1)
     image_key, class_key, size_keys = _roles(header, class_column, path)
     rows = list(_rows(text, header, path))
     decimal_commas = _has_decimal_commas(rows, header, path)
+    if image_key is None and image_names() and fold(path.stem) not in image_names():
+        image_key = _column_of_names(rows, image_names(), class_key)
+        if image_key is None:
+            message = "no column names the images, and the table is not named after one"
+            advice = f"call the right one `image`; the columns are: {', '.join(header.keys)}"
+            raise NoPairsError(f"{message}; {advice}", path, header.line)
     if image_key is None:
         collector.begin(Entry(path, path.stem))
 
@@ -107,8 +138,7 @@ def _read_table(collector: Collector, text: str, path: Path, class_column: str |
             if not (image := row[image_key]):
                 raise DataError("the row names no image; fill that cell in every row", path, line)
             stated = size_keys and all(row[key] for key in size_keys)
-            width, height = map(round, numbers(row, size_keys, line)) if stated else (0, 0)
-            size = (width, height) if min(width, height) > 0 else None
+            size = stated_size(*numbers(row, size_keys, line)) if stated else None
             collector.begin(Entry(path, image, size, line))
         if not any(row[key] for key in header.box):
             continue  # An image without objects.
@@ -120,9 +150,21 @@ def _read_table(collector: Collector, text: str, path: Path, class_column: str |
         name = row[class_key] if class_key else DEFAULT_CLASS
         if not name:
             raise DataError("the box has no class; fill that cell or remove the row", path, line)
-        scored = [key for key in ("score", "confidence") if row.get(key)]
+        scored = [key for key in _SCORE_KEYS if row.get(key)]
         score = numbers(row, scored[:1], line)[0] if scored else None
-        collector.add_box(name, x, y, far_x, far_y, line=line, flags=flags_of(row), score=score)
+        box = x, y, far_x, far_y
+        collector.add(name, Kind.BOX, box, line=line, flags=flags_of(row), score=score)
+
+
+def _column_of_names(rows: list[_Row], names: set[str], class_key: str | None) -> str | None:
+    """The column that most often holds an image's name. A number would do so by chance."""
+    hits = Counter(
+        key
+        for _, row in rows
+        for key, cell in row.items()
+        if key != class_key and fold(cell) in names and not is_number(cell)
+    )
+    return max(hits, key=hits.__getitem__, default=None)
 
 
 def _roles(
@@ -133,7 +175,9 @@ def _roles(
     if turned := [key for key in _NOT_UPRIGHT if key in keys]:
         message = f"the column {turned[0]!r} suggests turned boxes, and only upright ones are read"
         raise DataError(f"{message}; save them as DOTA, or remove the column", path, header.line)
-    wanted = [_key(class_column)] if class_column else [*map(_key, CLASS_KEYS), "name"]
+    wanted = (
+        [_key(class_column)] if class_column else [*map(_key, CLASS_KEYS), "findinglabel", "name"]
+    )
     class_key = next((key for key in wanted if key in keys), None)
     if class_column and class_key is None:
         message = f"there is no column {class_column!r}; the columns are: {', '.join(keys)}"
@@ -149,7 +193,7 @@ def _roles(
     return image_key, class_key, size_keys
 
 
-def _rows(text: str, header: _Header, path: Path) -> Iterator[tuple[int, dict[str, str]]]:
+def _rows(text: str, header: _Header, path: Path) -> Iterator[_Row]:
     """Each row under the header that holds anything, with its line."""
     body = io.StringIO("".join(text.split("\n", header.line)[header.line :]))
     padded = header.delimiter != "\t"
@@ -172,14 +216,12 @@ def _rows(text: str, header: _Header, path: Path) -> Iterator[tuple[int, dict[st
         raise DataError(message, path, header.line + reader.line_num) from None
 
 
-def _has_decimal_commas(
-    rows: list[tuple[int, dict[str, str]]], header: _Header, path: Path
-) -> bool:
+def _has_decimal_commas(rows: list[_Row], header: _Header, path: Path) -> bool:
     """Whether a comma in a number is the decimal mark. `1,234` alone could be either."""
     cells = [(line, row[key]) for line, row in rows for key in header.box if not row[key].isdigit()]
     commas = [(line, cell) for line, cell in cells if "," in cell]
     if not commas:
-        return any("," in row.get(key, "") for _, row in rows for key in ("score", "confidence"))
+        return any("," in row.get(key, "") for _, row in rows for key in _SCORE_KEYS)
     if any("." in cell for _, cell in cells) or all(_THOUSANDS.fullmatch(c) for _, c in commas):
         line, cell = commas[0]
         message = f"the comma in {cell[:40]!r} may mark thousands or decimals"
@@ -188,8 +230,8 @@ def _has_decimal_commas(
 
 
 def _with_units(parsed: Parsed) -> Parsed:
-    """Tables hold pixels, or shares of the image's sides. As in YOLO, 2 tells them apart."""
-    in_pixels = np.abs(parsed.labels.xyxy).max(1) > 2
+    """Tables hold pixels, or shares of the image's sides."""
+    in_pixels = np.abs(parsed.labels.xyxy).max(1) > LARGEST_SHARE
     files = {entry.path: at for at, entry in enumerate(parsed.entries)}
     file_of = np.array([files[entry.path] for entry in parsed.entries], np.int64)[parsed.owners]
     if shares := set(file_of.tolist()) - set(file_of[in_pixels].tolist()):
@@ -200,4 +242,4 @@ def _with_units(parsed: Parsed) -> Parsed:
     return parsed
 
 
-FORMATS = (Format("csv", "box CSV", Reader((".csv", ".tsv"), recognise, read, per_image=False)),)
+READER = Reader((".csv", ".tsv"), recognise, read, per_image=False)

@@ -2,17 +2,28 @@
 
 import os
 import re
+from collections import Counter
+from collections.abc import Callable, Iterable
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-from tilewright.errors import DataError
+import numpy as np
+
+from tilewright.errors import DataError, Finding
 from tilewright.formats.files import read_text
-from tilewright.formats.folders import is_layout
 from tilewright.formats.limits import MAX_CLASSES, MAX_NESTING, MAX_SETTINGS_BYTES
-from tilewright.formats.reading import ReadOptions
+from tilewright.formats.names import composed, is_layout
+from tilewright.formats.reading import Parsed, ReadOptions
 
 LIST_NAMES = ("classes.txt", "labels.txt", "_darknet.labels", "predefined_classes.txt")
 _DATA_KEY = re.compile(r"""(?:^|[{,])[ \t]*["']?(?:names|train)["']?[ \t]*:""", re.MULTILINE)
+
+
+class ClassList(NamedTuple):
+    path: Path
+    names: tuple[str, ...]
+    has_keypoints: bool = False
 
 
 def read_data_yaml(path: Path, encoding: str) -> dict[str, Any]:
@@ -42,14 +53,13 @@ class ClassLists:
 
     def __init__(self, options: ReadOptions) -> None:
         self._options = options
-        self._found: dict[Path, tuple[Path, tuple[str, ...]] | None] = {}
-        self.with_keypoints: set[Path] = set()  # The data files that describe a pose data set.
+        self._found: dict[Path, ClassList | None] = {}
 
     @property
     def files(self) -> tuple[Path, ...]:
-        return tuple(found[0] for found in self._found.values() if found)
+        return tuple(found.path for found in self._found.values() if found)
 
-    def nearest(self, folder: Path) -> tuple[Path, tuple[str, ...]] | None:
+    def nearest(self, folder: Path) -> ClassList | None:
         for place in (*self._upwards(folder), *self._upwards(self._options.root)):
             if place not in self._found:
                 self._found[place] = self._look_in(place)
@@ -63,24 +73,41 @@ class ClassLists:
             places.append(folder := folder.parent)
         return places
 
-    def _look_in(self, folder: Path) -> tuple[Path, tuple[str, ...]] | None:
+    def _look_in(self, folder: Path) -> ClassList | None:
         try:
             names = os.listdir(folder)  # noqa: PTH208 - a Path for each of 100,000 files is slow
         except OSError:
             return None
         for _, name in sorted((rank, name) for name in names if (rank := _rank(name.lower()))):
             path = folder / name
-            if path.is_file() and (classes := self._read(path)):
-                return path, classes
+            if path.is_file() and (found := _read(path, self._options.encoding)).names:
+                return found
         return None
 
-    def _read(self, path: Path) -> tuple[str, ...]:
-        if path.suffix.lower() not in (".yaml", ".yml"):
-            return _listed(read_text(path, self._options.encoding, MAX_SETTINGS_BYTES))
-        content = read_data_yaml(path, self._options.encoding)
-        if "kpt_shape" in content:
-            self.with_keypoints.add(path)
-        return _from_yaml(content.get("names") or [], path)
+
+def in_listed_order(
+    parsed: Parsed, options: ReadOptions, spelled: Callable[[str], str] = str
+) -> Parsed:
+    """Number the classes as a list near the labels does, if it has them all."""
+    lists = ClassLists(options)
+    found = lists.nearest(parsed.entries[0].path.parent) if parsed.entries else None
+    listed = dict.fromkeys(map(spelled, found.names if found else ()))
+    parsed = replace(parsed, side_files=lists.files)
+    if not listed.keys() >= set(parsed.class_names):
+        return parsed
+    position = {name: index for index, name in enumerate(listed)}
+    new_ids = np.array([position[name] for name in parsed.class_names], np.int64)
+    labels = replace(parsed.labels, class_ids=new_ids[parsed.labels.class_ids])
+    return replace(parsed, labels=labels, class_names=tuple(listed))
+
+
+def repeated_names(names: Iterable[str], path: Path) -> list[Finding]:
+    advice = "they are written as one class; rename them if they differ"
+    return [
+        Finding("duplicate-class", f"{count} classes are named {name!r}, so {advice}", path)
+        for name, count in Counter(names).items()
+        if count > 1
+    ]
 
 
 def _rank(name: str) -> int:
@@ -94,8 +121,15 @@ def _rank(name: str) -> int:
     return 4 if name.endswith(".names") else 0
 
 
+def _read(path: Path, encoding: str) -> ClassList:
+    if path.suffix.lower() not in (".yaml", ".yml"):
+        return ClassList(path, _listed(read_text(path, encoding, MAX_SETTINGS_BYTES)))
+    content = read_data_yaml(path, encoding)
+    return ClassList(path, _from_yaml(content.get("names") or [], path), "kpt_shape" in content)
+
+
 def _listed(text: str) -> tuple[str, ...]:
-    names = [name for line in text.split("\n") if (name := line.strip())]
+    names = [composed(name) for line in text.split("\n") if (name := line.strip())]
     if names and sum(field.replace(".", "").isdigit() for field in names[0].split()) > 4:
         return ()  # The labels of an image that happens to be called "labels".
     return tuple(names)
@@ -111,5 +145,5 @@ def _from_yaml(names: Any, path: Path) -> tuple[str, ...]:
             f"`names` must be a list, or lines such as `0: car` with ids below {MAX_CLASSES:,}"
         )
         raise DataError(message, path)
-    by_id = {int(key): name for key, name in numbered.items()}
+    by_id = {int(key): composed(name) for key, name in numbered.items()}
     return tuple(by_id.get(i) or str(i) for i in range(max(by_id, default=-1) + 1))

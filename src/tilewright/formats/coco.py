@@ -8,12 +8,14 @@ from pathlib import Path
 import numpy as np
 
 from tilewright.errors import DataError, Finding
+from tilewright.formats.class_lists import repeated_names
 from tilewright.formats.coco_schema import Annotation, Category, CocoFile, Image
 from tilewright.formats.coco_shapes import shapes_of
-from tilewright.formats.coco_writer import CocoWriter
 from tilewright.formats.files import read_json
-from tilewright.formats.format import Format
+from tilewright.formats.names import composed
 from tilewright.formats.reading import Entry, Match, Parsed, Reader, ReadOptions
+from tilewright.formats.values import DEFAULT_CLASS, refuse_shares, stated_size
+from tilewright.geometry.arrays import Ints
 from tilewright.geometry.labels import Flag, Labels
 
 _TABLE = re.compile(r'"(?:images|annotations|categories|licenses)"\s*:\s*\[\s*[{\]]')
@@ -41,9 +43,8 @@ def read(paths: Sequence[Path], options: ReadOptions) -> Parsed:
         owners += _add_entries(path, file.images, annotations, entries)
         class_ids = _class_ids(path, file.categories, annotations, classes, findings)
         labels = shapes_of(path, annotations, findings)
-        many.append(
-            _described(replace(labels, class_ids=np.array(class_ids, np.int64)), annotations)
-        )
+        refuse_shares(labels, path)
+        many.append(_described(replace(labels, class_ids=class_ids), annotations))
     return Parsed(
         entries,
         many[0] if len(many) == 1 else Labels.concatenate(many),
@@ -77,8 +78,7 @@ def _add_entries(
         if index.setdefault(str(image.id), len(entries)) != len(entries):
             raise DataError(f"two images have the id {image.id!r}; give each its own", path)
         index[image.id] = len(entries)
-        sides = image.width or 0, image.height or 0
-        size = (round(sides[0]), round(sides[1])) if all(0 < s < 1e9 for s in sides) else None
+        size = stated_size(image.width, image.height)
         entries.append(Entry(path, image.file_name or image.coco_url or f"<id {image.id}>", size))
     stated = [annotation.image_id for annotation in annotations]
     for image_id in dict.fromkeys(stated):
@@ -95,22 +95,25 @@ def _class_ids(
     annotations: list[Annotation],
     classes: dict[str, int],
     findings: list[Finding],
-) -> list[int]:
+) -> Ints:
     names: dict[str, str] = {}
     for category in sorted(categories, key=lambda c: (len(str(c.id)), str(c.id))):
-        name = " ".join(str(category.name).split()) or str(category.id)
+        name = composed(" ".join(str(category.name).split())) or str(category.id)
         if names.setdefault(str(category.id), name) != name:
             raise DataError(f"two categories have the id {category.id!r}; give each its own", path)
         classes.setdefault(name, len(classes))
     stated = [annotation.category_id for annotation in annotations]
     ids = {}
     for category_id in dict.fromkeys(stated):
-        key = "object" if category_id is None else str(category_id)
+        key = DEFAULT_CLASS if category_id is None else str(category_id)
         if key not in names:
             message = f"`categories` does not list the id {category_id}; it is kept as {key!r}"
             findings.append(Finding("unknown-class", message, path))
         ids[category_id] = classes.setdefault(names.get(key, key), len(classes))
-    return [ids[category_id] for category_id in stated]
+    # Only those in use: Roboflow repeats a class's name for a parent that has no objects.
+    used = set(map(str, ids))
+    findings += repeated_names((name for key, name in names.items() if key in used), path)
+    return np.array([ids[category_id] for category_id in stated], np.int64)
 
 
 def _described(labels: Labels, annotations: list[Annotation]) -> Labels:
@@ -137,6 +140,4 @@ def _described(labels: Labels, annotations: list[Annotation]) -> Labels:
     return replace(labels, flags=flags, scores=scores, texts=texts)
 
 
-FORMATS = (
-    Format("coco", "COCO JSON", Reader((".json",), recognise, read, per_image=False), CocoWriter()),
-)
+READER = Reader((".json",), recognise, read, per_image=False)

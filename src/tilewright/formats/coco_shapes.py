@@ -1,5 +1,6 @@
 """The shapes of COCO annotations: boxes, outlines and masks."""
 
+import struct
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import chain
@@ -10,8 +11,8 @@ import msgspec
 import numpy as np
 
 from tilewright.errors import DataError, Finding
-from tilewright.formats.coco_masks import mask_outlines
 from tilewright.formats.coco_schema import Annotation, Mask, Segmentation
+from tilewright.formats.masks import run_outlines
 from tilewright.geometry.arrays import Floats, Ints, offsets_from
 from tilewright.geometry.labels import Kind, Labels
 
@@ -61,19 +62,19 @@ def _disagree(bounds: Floats, boxes: Floats) -> Any:
 def _outlines(path: Path, annotations: list[Annotation]) -> tuple[Ints, Labels]:
     """The rows that have an outline, and those outlines."""
     stated = [row for row, a in enumerate(annotations) if len(a.segmentation) > len("null")]
-    rows, part_counts, lengths = [], [], []
-    numbers = [np.empty(0)]
+    part_counts: list[int] = []
+    lengths: list[int] = []
+    numbers = bytearray()
     for first in range(0, len(stated), _AT_ONCE):
-        parts: list[Sequence[float]] = []
-        for row in stated[first : first + _AT_ONCE]:
-            if own := _parts(path, annotations[row]):
-                rows.append(row)
-                part_counts.append(len(own))
-                parts += own
-        sizes = list(map(len, parts))
-        lengths += sizes
-        numbers.append(np.fromiter(chain.from_iterable(parts), np.float64, sum(sizes)))
-    first_parts = offsets_from(np.array(part_counts, np.int64))
+        objects = [_parts(path, annotations[row]) for row in stated[first : first + _AT_ONCE]]
+        parts = list(chain.from_iterable(objects))
+        part_counts += map(len, objects)
+        lengths += (sizes := list(map(len, parts)))
+        # Twice as quick as any way that numpy has.
+        numbers += struct.pack(f"{sum(sizes)}d", *chain.from_iterable(parts))
+    parts_of = np.array(part_counts, np.int64)
+    rows = np.array(stated, np.int64)[parts_of > 0]
+    first_parts = offsets_from(parts_of[parts_of > 0])
     point_counts, odd = np.divmod(np.array(lengths, np.int64), 2)
     if odd.any():
         culprit = annotations[rows[np.searchsorted(first_parts, odd.argmax(), "right") - 1]]
@@ -82,19 +83,18 @@ def _outlines(path: Path, annotations: list[Annotation]) -> tuple[Ints, Labels]:
     starts = np.zeros(ends[-1], bool)
     starts[ends[:-1]] = True
     counts = np.diff(ends[first_parts])
-    outlines = Labels.from_points(np.concatenate(numbers), counts, part_starts=starts)
-    return np.array(rows, np.int64), outlines
+    return rows, Labels.from_points(np.frombuffer(numbers), counts, part_starts=starts)
 
 
 def _parts(path: Path, annotation: Annotation) -> Sequence[Sequence[float]]:
     """Each outline of three points or more, as a flat list of x and y."""
     try:
         stated: Any = _DECODER.decode(annotation.segmentation) or ()
-        if isinstance(stated, Mask):
+        if type(stated) is Mask:
             # A crowd's box is the safer region to ignore.
             if not stated.counts or (annotation.iscrowd and annotation.bbox):
                 return []
-            return mask_outlines(stated.counts, *stated.size)
+            return run_outlines(stated.counts, *stated.size)
     except (ValueError, msgspec.DecodeError) as error:
         message = f"annotation {annotation.id}: cannot read its segmentation: {error}"
         raise DataError(message, path) from None

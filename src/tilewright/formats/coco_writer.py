@@ -1,13 +1,13 @@
 """COCO instances: one JSON file for each split."""
 
 import json
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import count, pairwise
 from typing import Any
 
 import numpy as np
 
-from tilewright.formats.writing import Feature, Page, Writer, join
+from tilewright.formats.writing import Feature, Files, Page, Pieces, Writer
 from tilewright.geometry.labels import Flag
 
 # ASCII only, because pycocotools opens the file in the locale's encoding.
@@ -16,9 +16,6 @@ _encode = json.JSONEncoder(separators=(",", ":")).encode
 
 class CocoWriter(Writer):
     holds = frozenset(Feature)
-
-    def image_path(self, split: str | None, stem: str, suffix: str) -> str:
-        return join("images", split, stem + suffix)
 
     def label_path(self, split: str | None, stem: str) -> str:
         return f"annotations/instances_{split}.json" if split else "annotations/instances.json"
@@ -50,16 +47,10 @@ class CocoWriter(Writer):
             if column is not None:
                 for annotation, value in zip(annotations, column.tolist(), strict=True):
                     annotation[key] = value
-        name = page.image.removeprefix(self.image_path(page.split, "", "") + "/")
-        image = {"file_name": name, "width": page.width, "height": page.height}
+        image = {"file_name": self.image_name(page), "width": page.width, "height": page.height}
         return {"image": image, "annotations": annotations}
 
-    def set_files(
-        self,
-        pieces: Mapping[str | None, Iterable[Any]],
-        class_names: Sequence[str],
-        channels: int = 3,
-    ) -> Iterator[tuple[str, Iterable[str]]]:
+    def set_files(self, pieces: Pieces, class_names: Sequence[str], channels: int = 3) -> Files:
         for split, own in pieces.items():
             yield self.label_path(split, ""), _chunks(own, class_names)
 

@@ -1,23 +1,23 @@
 """DOTA: four corners, a class name and a difficulty, after optional header lines."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
-from tilewright.formats.class_lists import ClassLists
+from tilewright.formats.class_lists import in_listed_order
 from tilewright.formats.files import is_number
-from tilewright.formats.format import Format
+from tilewright.formats.names import composed
 from tilewright.formats.reading import Entry, Match, Parsed, Reader, ReadOptions
-from tilewright.formats.rows import Rows, first_rows, read_rows
-from tilewright.formats.writing import Feature, Page, Writer, join, quads_inside
-from tilewright.geometry.arrays import Floats
+from tilewright.formats.rows import first_lines, first_rows, read_rows
+from tilewright.formats.writing import Feature, Files, Page, Pieces, Writer, join, quads_inside
 from tilewright.geometry.labels import Flag, Labels
 
 _EXPECTED = "a DOTA row is `x1 y1 x2 y2 x3 y3 x4 y4 class difficult`"
 _HEADER = re.compile(r"^\W?(?:imagesource|gsd) *:", re.IGNORECASE | re.MULTILINE)
+_COMMAS = re.compile(r"\d[,;] ?\d")
 _CUT = Flag.DIFFICULT | Flag.TRUNCATED  # Difficulty 2: cut by another tool's tile.
 
 
@@ -29,7 +29,7 @@ def recognise(path: Path, head: str) -> Match:
         return Match.NO
     named = all(not all(map(is_number, row[8:])) for row in rows)
     graded = all(len(row) > 9 and row[-1] in ("0", "1", "2") for row in rows)
-    if re.search(r"\d[,;] ?\d", head):  # Text formats put a transcription after eight commas.
+    if _COMMAS.search(first_lines(head, 12)):  # Text formats put a word after eight commas.
         return Match.POSSIBLE if graded else Match.NO
     return Match.SURE if named and graded else Match.POSSIBLE if named or graded else Match.NO
 
@@ -42,35 +42,21 @@ def read(paths: Sequence[Path], options: ReadOptions) -> Parsed:
         picks = [endings.setdefault(text.split(None, 8)[8], len(endings)) for text in rows.texts]
     except IndexError:
         row = next(row for row, text in enumerate(rows.texts) if len(text.split()) < 9)
-        raise rows.error(row, f"the row has too few fields; {_EXPECTED}") from None
-    corners = _corners(rows)
-    parsed = [_name_and_flags(ending) for ending in endings]
-    for pick, ending in enumerate(parsed):
-        if ending is None:
-            raise rows.error(picks.index(pick), f"the row has extra numbers; {_EXPECTED}")
-    names, flags = [e[0] for e in parsed if e], [e[1] for e in parsed if e]
-
-    lists = ClassLists(options)
-    listed = tuple(map(_word, (lists.nearest(paths[0].parent) or (None, ()))[1])) if paths else ()
-    class_names = listed if set(names) <= set(listed) else tuple(sorted(set(names)))
-    position = {name: index for index, name in enumerate(class_names)}
+        raise rows.error(row, "the row has too few fields") from None
+    corners, _ = rows.numbers(leading=8)
+    names, flags = [], []
+    for pick, ending in enumerate(endings):
+        if not (meaning := _name_and_flags(ending)):
+            raise rows.error(picks.index(pick), "the row has extra numbers")
+        names.append(composed(meaning[0]))
+        flags.append(meaning[1])
+    position = {name: index for index, name in enumerate(sorted(set(names)))}
     which = np.array(picks, np.int64)
     class_ids = np.array([position[name] for name in names], np.int64)[which]
     labels = Labels.from_quads(corners, class_ids, flags=np.array(flags, np.uint8)[which])
     entries = [Entry(path, gsd=_gsd(rows.titles.get(n, ()))) for n, path in enumerate(paths)]
-    return Parsed(entries, labels, rows.owners, rows.lines, class_names, side_files=lists.files)
-
-
-def _corners(rows: Rows) -> Floats:
-    if not rows.texts:
-        return np.empty((0, 8))
-    try:
-        corners = np.loadtxt(rows.texts, usecols=range(8), comments=None, ndmin=2)
-    except ValueError:
-        corners = np.array([np.nan])
-    if not np.isfinite(corners).all():
-        rows.refuse_non_numbers(range(len(rows.texts)), 8, _EXPECTED)
-    return corners
+    parsed = replace(rows.parsed(labels, tuple(position)), entries=entries)
+    return in_listed_order(parsed, options, one_word)
 
 
 def _name_and_flags(ending: str) -> tuple[str, int] | None:
@@ -90,15 +76,16 @@ def _gsd(titles: Sequence[str]) -> float | None:
     return None
 
 
-def _word(name: str) -> str:
+def one_word(name: str) -> str:
+    """A class's name as a row can hold it."""
     return "-".join(name.split()) or "unnamed"
 
 
 class DotaWriter(Writer):
     holds = frozenset({Feature.CLASSES, Feature.ORIENTED, Feature.DIFFICULT})
 
-    def image_path(self, split: str | None, stem: str, suffix: str) -> str:
-        return join(split, "images", stem + suffix)
+    def image_folder(self, split: str | None) -> str:
+        return join(split, "images")
 
     def label_path(self, split: str | None, stem: str) -> str:
         return join(split, "labelTxt", f"{stem}.txt")
@@ -107,20 +94,14 @@ class DotaWriter(Writer):
         labels = self.written(page.labels)
         corners = quads_inside(labels, page.width, page.height).reshape(-1, 8).round(2) + 0.0
         difficulty = labels.has(Flag.DIFFICULT) * (1 + labels.has(Flag.TRUNCATED))
-        rows = zip(corners.tolist(), labels.class_ids.tolist(), difficulty.tolist(), strict=True)
+        rows = zip(corners.tolist(), page.names(labels), difficulty.tolist(), strict=True)
         return "".join(
-            f"{' '.join(map(str, row))} {_word(page.class_names[class_id])} {grade}\n"
-            for row, class_id, grade in rows
+            f"{' '.join(map(str, row))} {one_word(name)} {grade}\n" for row, name, grade in rows
         )
 
-    def set_files(
-        self,
-        pieces: Mapping[str | None, Iterable[Any]],
-        class_names: Sequence[str],
-        channels: int = 3,
-    ) -> Iterator[tuple[str, Iterable[str]]]:
+    def set_files(self, pieces: Pieces, class_names: Sequence[str], channels: int = 3) -> Files:
         # The rows carry no ids, but a trainer's settings need the classes in a fixed order.
-        yield "classes.txt", [f"{_word(name)}\n" for name in class_names]
+        yield "classes.txt", [f"{one_word(name)}\n" for name in class_names]
 
 
-FORMATS = (Format("dota", "DOTA", Reader((".txt",), recognise, read), DotaWriter()),)
+READER = Reader((".txt",), recognise, read)

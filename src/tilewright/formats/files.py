@@ -24,23 +24,37 @@ def check_encoding(encoding: str) -> None:
 def read_text(path: Path, encoding: str = "utf-8", limit: int = MAX_FILE_BYTES) -> str:
     """The file's text, without a BOM and with `\\n` line ends."""
     try:
-        with path.open("rb", buffering=0) as file:
-            if (size := os.fstat(file.fileno()).st_size) > limit:
-                message = f"the file has {size:,} bytes and the limit is {limit:,}; split it"
-                raise DataError(message, path=path)
+        with open(path, "rb", buffering=0) as file:  # noqa: PTH123 - quicker, for many small files
+            check_file_size(path, os.fstat(file.fileno()).st_size, limit)
             data = file.readall()
     except OSError as error:
-        raise DataError(f"cannot read the file: {error.strerror}", path=path) from None
+        raise DataError(f"cannot read the file: {error.strerror}", path) from None
     advice = "save it as UTF-8, or name its encoding with --encoding (gbk, utf-16, cp1252...)"
     try:
         text = data.decode(encoding)
     except UnicodeError as error:
         line = data.count(b"\n", 0, getattr(error, "start", 0)) + 1
-        raise DataError(
-            f"the file is not {encoding} text; {advice}", path=path, line=line
-        ) from None
+        raise DataError(f"the file is not {encoding} text; {advice}", path, line) from None
     if "\0" in text:
-        raise DataError(f"the file holds zero bytes, so it is not text; {advice}", path=path)
+        raise DataError(f"the file holds zero bytes, so it is not text; {advice}", path)
+    return _plain(text)
+
+
+def read_head(path: Path, encoding: str, size: int) -> str:
+    """The text of the first bytes, with bad ones replaced. What cannot be read gives a zero."""
+    try:
+        with path.open("rb", buffering=0) as file:
+            return _plain(file.read(size).decode(encoding, "replace"))
+    except (OSError, UnicodeError):
+        return "\0"
+
+
+def check_file_size(path: Path, size: int, limit: int = MAX_FILE_BYTES) -> None:
+    if size > limit:
+        raise DataError(f"the file has {size:,} bytes and the limit is {limit:,}; split it", path)
+
+
+def _plain(text: str) -> str:
     if "\r" in text:
         text = text.replace("\r\n", "\n").replace("\r", "\n")
     return text.removeprefix("\ufeff")
@@ -56,9 +70,9 @@ def parse_json(text: str, path: Path, line: int | None = None, shape: Any = Any)
     try:
         return msgspec.json.decode(text, type=shape, strict=False)
     except RecursionError:
-        raise DataError("the JSON is nested too deeply", path=path, line=line) from None
+        raise DataError("the JSON is nested too deeply", path, line) from None
     except msgspec.ValidationError as error:
-        raise DataError(f"unexpected content: {error}", path=path, line=line) from None
+        raise DataError(f"unexpected content: {error}", path, line) from None
     except msgspec.DecodeError as error:
         offset = str(error).rpartition("(byte ")[2].rstrip(")")
         message = str(error)
@@ -66,7 +80,7 @@ def parse_json(text: str, path: Path, line: int | None = None, shape: Any = Any)
             data, at = text.encode(), int(offset)
             line = line or data.count(b"\n", 0, at) + 1
             message += f" at {data[at : at + 20].decode(errors='replace')!r}"
-        raise DataError(f"{message}; repair or export it again", path=path, line=line) from None
+        raise DataError(f"{message}; repair or export it again", path, line) from None
 
 
 def numbered_lines(text: str) -> Iterator[tuple[int, str]]:
@@ -78,11 +92,15 @@ def numbered_lines(text: str) -> Iterator[tuple[int, str]]:
 
 def to_numbers(fields: Sequence[Any], path: Path, line: int | None = None) -> list[float]:
     """Finite numbers, or an error that quotes the first field that is not one."""
-    for field in fields:
-        if not is_number(field):
-            message = f"expected a number but found {str(field)[:40]!r}; correct or remove it"
-            raise DataError(message, path=path, line=line)
-    return list(map(float, fields))
+    try:
+        numbers = list(map(float, fields))
+        if all(map(math.isfinite, numbers)):
+            return numbers
+    except (TypeError, ValueError, OverflowError):
+        pass
+    field = str(next(field for field in fields if not is_number(field)))
+    message = f"expected a number but found {field[:40]!r}; correct or remove it"
+    raise DataError(message, path, line)
 
 
 def is_number(field: Any) -> bool:

@@ -1,7 +1,7 @@
 """GeoJSON polygons, and the pixel boxes that xView keeps among the properties."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -10,9 +10,8 @@ import msgspec
 
 from tilewright.errors import DataError
 from tilewright.formats.files import parse_json, read_text
-from tilewright.formats.format import Format
-from tilewright.formats.geojson_writer import GeoJsonWriter
-from tilewright.formats.layers import Layer, Outline, read_layers
+from tilewright.formats.geometries import Geometry
+from tilewright.formats.layers import Layer, read_layers
 from tilewright.formats.projections import LON_LAT, system_of
 from tilewright.formats.reading import Match, Parsed, Reader, ReadOptions
 from tilewright.formats.values import lines_of
@@ -22,48 +21,9 @@ _TYPE = re.compile(r'"type"\s*:\s*"Feature(?:Collection)?"|"features"\s*:\s*\[\s
 _FEATURE = re.compile(r'"type"\s*:\s*"Feature"')
 _CODE = re.compile(r"\b(EPSG|ESRI)\b.*?(\d{1,9})$", re.IGNORECASE)
 
-_Ring = tuple[tuple[float, ...], ...]
-
-
-class _Geometry(msgspec.Struct, tag_field="type", gc=False):
-    pass
-
-
-class Polygon(_Geometry, tag=True):
-    coordinates: tuple[_Ring, ...] = ()
-
-
-class MultiPolygon(_Geometry, tag=True):
-    coordinates: tuple[tuple[_Ring, ...], ...] = ()
-
-
-class GeometryCollection(_Geometry, tag=True):
-    geometries: "tuple[_AnyGeometry, ...]" = ()
-
-
-class Point(_Geometry, tag=True):
-    pass
-
-
-class MultiPoint(_Geometry, tag=True):
-    pass
-
-
-class LineString(_Geometry, tag=True):
-    pass
-
-
-class MultiLineString(_Geometry, tag=True):
-    pass
-
-
-_AnyGeometry = (
-    Polygon | MultiPolygon | GeometryCollection | Point | MultiPoint | LineString | MultiLineString
-)
-
 
 class _Feature(msgspec.Struct, gc=False):
-    geometry: _AnyGeometry | None = None
+    geometry: Geometry = None
     properties: dict[str, Any] | None = None
 
 
@@ -77,9 +37,8 @@ class _File(_Feature):
 
 
 def recognise(path: Path, head: str) -> Match:
-    if path.suffix.lower() == ".geojson" or ('"geometry"' in head and _TYPE.search(head)):
-        return Match.SURE
-    return Match.SURE if '"FeatureCollection"' in head else Match.NO
+    named = path.suffix.lower() == ".geojson" or '"FeatureCollection"' in head
+    return Match.SURE if named or ('"geometry"' in head and _TYPE.search(head)) else Match.NO
 
 
 def read(paths: Sequence[Path], options: ReadOptions) -> Parsed:
@@ -104,40 +63,10 @@ def _layer(path: Path, options: ReadOptions) -> Layer:
     if any(PIXEL_BOX in row for row in properties):
         return pixel_layer(path, properties, lines, named=not options.class_property)
 
-    outlines: list[Outline] = []
-    holes = 0
-    for feature, line in zip(features, lines, strict=True):
-        polygons = [rings for rings in _polygons(feature.geometry) if rings and rings[0]]
-        holes += sum(map(len, polygons)) - len(polygons)
-        try:
-            rings = [
-                [at for point in rings[0] for at in (point[0], point[1])] for rings in polygons
-            ]
-        except IndexError:
-            message = f"feature {len(outlines) + 1} has a position without x and y; correct it"
-            raise DataError(message, path, line) from None
-        outlines.append(rings or _what_else(feature.geometry))
+    geometries = [feature.geometry for feature in features]
     images, classes = _texts(content.images), _texts(content.classes)
     crs = _stated_system(content.crs, path)
-    return Layer(path, crs, outlines, properties, lines, holes, images=images, classes=classes)
-
-
-def _polygons(geometry: _Geometry | None) -> Iterator[tuple[_Ring, ...]]:
-    waiting = [geometry]
-    while waiting:
-        match waiting.pop():
-            case Polygon(coordinates=rings):
-                yield rings
-            case MultiPolygon(coordinates=polygons):
-                yield from polygons
-            case GeometryCollection(geometries=members):
-                waiting += reversed(members)
-
-
-def _what_else(geometry: _Geometry | None) -> str:
-    if geometry is None or isinstance(geometry, Polygon | MultiPolygon):
-        return "empty"
-    return f"a {type(geometry).__name__}"
+    return Layer(path, crs, geometries, properties, lines, images=images, classes=classes)
 
 
 def _texts(member: Any) -> list[str]:
@@ -166,11 +95,4 @@ def _stated_system(crs: Any, path: Path) -> str | None:
     return system
 
 
-FORMATS = (
-    Format(
-        "geojson",
-        "GeoJSON",
-        Reader((".geojson", ".json"), recognise, read, per_image=False),
-        GeoJsonWriter(),
-    ),
-)
+READER = Reader((".geojson", ".json"), recognise, read, per_image=False)

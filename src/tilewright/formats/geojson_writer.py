@@ -1,7 +1,7 @@
 """GeoJSON: one file for each split, in longitude and latitude as RFC 7946 asks."""
 
 import json
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import pairwise
 from typing import Any
@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from tilewright.formats.projections import LON_LAT, is_on_earth, reproject
-from tilewright.formats.writing import Feature, Page, Writer, join
+from tilewright.formats.writing import Feature, Files, Page, Pieces, Writer
 from tilewright.geometry.arrays import Floats
 from tilewright.geometry.labels import Flag, Kind, Labels
 
@@ -23,14 +23,11 @@ class GeoJsonWriter(Writer):
 
     holds = frozenset(Feature)
 
-    def image_path(self, split: str | None, stem: str, suffix: str) -> str:
-        return join("images", split, stem + suffix)
-
     def label_path(self, split: str | None, stem: str) -> str:
         return f"labels/{split}.geojson" if split else "labels.geojson"
 
     def piece(self, page: Page) -> Any:
-        image = page.image.removeprefix(self.image_path(page.split, "", "") + "/")
+        image = self.image_name(page)
         geometries = _geometries(_on_map(page)) if len(page.labels) else []
         features = [
             _encode({"type": "Feature", "properties": properties, "geometry": geometry})
@@ -38,12 +35,7 @@ class GeoJsonWriter(Writer):
         ]
         return {"image": image, "features": ",\n".join(features)}
 
-    def set_files(
-        self,
-        pieces: Mapping[str | None, Iterable[Any]],
-        class_names: Sequence[str],
-        channels: int = 3,
-    ) -> Iterator[tuple[str, Iterable[str]]]:
+    def set_files(self, pieces: Pieces, class_names: Sequence[str], channels: int = 3) -> Files:
         for split, own in pieces.items():
             yield self.label_path(split, ""), _chunks(own, class_names)
 
@@ -89,8 +81,8 @@ def _properties(page: Page, image: str) -> list[dict[str, Any]]:
     labels = page.labels
     shapes = {kind.value: kind.name.lower() for kind in Kind}
     rows: list[dict[str, Any]] = [
-        {"image": image, "class": page.class_names[class_id], "shape": shapes[kind]}
-        for class_id, kind in zip(labels.class_ids.tolist(), labels.kinds.tolist(), strict=True)
+        {"image": image, "class": name, "shape": shapes[kind]}
+        for name, kind in zip(page.names(labels), labels.kinds.tolist(), strict=True)
     ]
     columns = {flag.name.lower(): labels.has(flag) for flag in _FLAGS if labels.has(flag).any()}
     scores = None if labels.scores is None else labels.scores.round(6)

@@ -8,21 +8,18 @@ from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-import numpy as np
+import msgspec
 import shapely
 
 from tilewright.errors import DataError, MissingExtraError
-from tilewright.formats.format import Format
-from tilewright.formats.layers import Layer, Outline, read_layers
-from tilewright.formats.limits import MAX_FILE_BYTES
+from tilewright.formats.files import check_file_size
+from tilewright.formats.geometries import Geometry
+from tilewright.formats.layers import Layer, read_layers
 from tilewright.formats.reading import Match, Parsed, Reader, ReadOptions
 
 _SIGNATURES = {".shp": b"\0\0\x27\x0a", ".gpkg": b"SQLite format 3\0"}
+_DAMAGE = RuntimeError, ValueError, LookupError, shapely.errors.ShapelyError, msgspec.DecodeError
 _SIDE_FILES = (".shx", ".dbf", ".prj", ".cpg")  # The other parts of a Shapefile.
-
-
-def recognise(path: Path, head: str) -> Match:
-    return Match.SURE
 
 
 def read(paths: Sequence[Path], options: ReadOptions) -> Parsed:
@@ -48,7 +45,7 @@ def _layers(path: Path, options: ReadOptions) -> list[Layer]:
     except UnicodeError:
         message = "cannot decode the attributes; name their encoding with --encoding (gbk, cp1252)"
         raise DataError(message, path) from None
-    except (RuntimeError, ValueError, LookupError, shapely.errors.ShapelyError) as error:
+    except _DAMAGE as error:
         advice = "a Shapefile needs its .shx and .dbf beside it; otherwise export it again"
         raise DataError(f"cannot read the file ({str(error)[:200]}); {advice}", path) from None
 
@@ -63,9 +60,7 @@ def _check_signature(path: Path) -> None:
         raise DataError(f"cannot read the file: {error.strerror}", path) from None
     if not signature or start != signature:
         raise DataError("this is not a Shapefile or a GeoPackage; export it again", path)
-    if size > MAX_FILE_BYTES:
-        message = f"the file has {size:,} bytes and the limit is {MAX_FILE_BYTES:,}; split it"
-        raise DataError(message, path)
+    check_file_size(path, size)
 
 
 @contextmanager
@@ -86,41 +81,16 @@ def _layer(path: Path, name: str, one_of_many: bool, encoding: str) -> Layer:
 
     # A Shapefile usually states its encoding in a .cpg file, and a GeoPackage is always UTF-8.
     stated = path.suffix.lower() == ".gpkg" or path.with_suffix(".cpg").exists()
-    about, _, geometries, columns = read_layer(
+    about, _, shapes, columns = read_layer(
         path, name, None if stated else encoding, force_2d=True, datetime_as_string=True
     )
-    shapes = shapely.from_wkb(geometries, on_invalid="fix")
+    texts = shapely.to_geojson(shapely.from_wkb(shapes, on_invalid="fix"))
+    decode = msgspec.json.Decoder(Geometry).decode
+    geometries = [decode(text or "null") for text in texts]
     cells = zip(*(column.tolist() for column in columns), strict=True)
     properties = [dict(zip(about["fields"], row, strict=True)) for row in cells]
-    outlines: list[Outline] = []
-    holes = 0
-    for shape in shapes:
-        polygons = list(_polygons(shape))
-        holes += int(np.sum(shapely.get_num_interior_rings(polygons))) if polygons else 0
-        rings = [shapely.get_coordinates(part.exterior).ravel().tolist() for part in polygons]
-        outlines.append(rings or (f"a {shape.geom_type}" if shape else "empty"))
-    return Layer(
-        path,
-        about["crs"],
-        outlines,
-        properties or [{}] * len(outlines),
-        [0] * len(outlines),
-        holes,
-        name if one_of_many else None,
-    )
+    properties, lines = properties or [{}] * len(geometries), [0] * len(geometries)
+    return Layer(path, about["crs"], geometries, properties, lines, name if one_of_many else None)
 
 
-def _polygons(shape: shapely.Geometry | None) -> Iterator[shapely.Polygon]:
-    if isinstance(shape, shapely.Polygon) and not shape.is_empty:
-        yield shape
-    for part in getattr(shape, "geoms", ()):
-        yield from _polygons(part)
-
-
-FORMATS = (
-    Format(
-        "gis",
-        "Shapefile or GeoPackage",
-        Reader(tuple(_SIGNATURES), recognise, read, per_image=False),
-    ),
-)
+READER = Reader(tuple(_SIGNATURES), lambda *_: Match.SURE, read, per_image=False)

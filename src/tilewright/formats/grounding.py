@@ -11,6 +11,7 @@ import shapely
 from affine import Affine
 
 from tilewright.errors import DataError, Finding
+from tilewright.formats.names import fold
 from tilewright.formats.projections import LON_LAT, bounds_in, is_on_earth, reproject
 from tilewright.formats.reading import Entry, Header, NoPairsError, Parsed, ReadOptions
 from tilewright.geometry.arrays import Bools, Floats, Ints
@@ -98,13 +99,13 @@ def _named_rasters(groups: Sequence[Group], headers: Sequence[Header]) -> list[l
     by_name = defaultdict(list)
     for at, header in enumerate(headers):
         for name in (header.path.name, header.path.stem):
-            by_name[name.casefold()].append(at)
+            by_name[fold(name)].append(at)
     named = []
     for group in groups:
-        stated = PurePosixPath((group.image or "").replace("\\", "/").casefold())
-        own = by_name.get(stated.name) or by_name.get(group.path.stem.casefold(), [])
+        stated = PurePosixPath(fold(group.image or "").replace("\\", "/"))
+        own = by_name.get(stated.name) or by_name.get(fold(group.path.stem), [])
         if len(own) > 1:
-            paths = {at: headers[at].path.as_posix().casefold() for at in own}
+            paths = {at: fold(headers[at].path.as_posix()) for at in own}
             own = [at for at in own if paths[at].endswith(f"/{stated}")] or own
         named.append(own)
     return named

@@ -11,37 +11,36 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-import numpy as np
-
-from tilewright.errors import DataError
+from tilewright.errors import DataError, Finding
 from tilewright.formats.collector import Collector
 from tilewright.formats.files import is_number, numbered_lines, read_text
-from tilewright.formats.format import Format
 from tilewright.formats.limits import MAX_IMAGE_FILE_BYTES
 from tilewright.formats.reading import Entry, Match, Parsed, Reader, ReadOptions
-from tilewright.formats.writing import Feature, Page, Writer, join, quads_inside
-from tilewright.geometry.arrays import Ints, cross
-from tilewright.geometry.labels import Flag, Labels
-from tilewright.geometry.rectangles import box_corners, clockwise
+from tilewright.formats.rows import first_lines
+from tilewright.geometry.labels import Flag, Kind
 
 CLASS_NAME = "text"
 IGNORE = "###"
 
-_EXPECTED = "an ICDAR row is `x1,y1,x2,y2,x3,y3,x4,y4,transcription`"
+_EXPECTED = "an ICDAR row is `x1,y1,x2,y2,x3,y3,x4,y4,transcription`, in plain numbers"
 _NUMBER = r"[-+]?(?:[0-9]++\.?[0-9]*+|\.[0-9]++)(?:[eE][-+]?[0-9]++)?"
 _NUMBERS = re.compile(_NUMBER)
+_CELL = rf'(?:{_NUMBER}|"{_NUMBER}")'
 # One separator throughout, so that decimal commas cannot pass for more numbers.
 _QUAD_ROWS = [
-    re.compile(rf'("?{_NUMBER}"?(?:{gap}"?{_NUMBER}"?){{7}})(?:{gap}(.*))?')
+    re.compile(rf"({_CELL}(?:{gap}{_CELL}){{7}})(?:{gap}(.*))?")
     for gap in (r"\s*+,\s*+", r"\s*+;\s*+", r"\s++")
 ]
-_BOX_ROW = re.compile(rf'({_NUMBER}(?:[,\s]++{_NUMBER}){{3}})(?:[,\s]++(".*"))?')
+_BOX_ROW = re.compile(rf'({_NUMBER}(?:[,\s]++{_NUMBER}){{3}})(?:[,\s]++(".*"))?,*')
 _MORE_POINTS = re.compile(rf"((?:\s*+{_NUMBER}\s*+,\s*+{_NUMBER}\s*+(?:,|$))++)(.*)")
 _SCRIPTS = "Arabic|Bangla|Chinese|Hindi|Japanese|Korean|Latin|Mixed|None|Symbols"
 # Some conversions of MLT put a digit there, and RCTW a difficulty before quoted text.
 _SCRIPT = re.compile(rf'(?:{_SCRIPTS})\s*,|[0-9],(?=[ "]|{IGNORE})')
 _HEADING = re.compile(r"x\w*\W+y\w*\W", re.IGNORECASE)
+_THOUSANDS = re.compile(r"(?<![\d.])([1-9]\d?),(\d{3})(?!\d)")
+_PADDING = ",; \t"
 _LEAST_POLYGON_SHARE = 0.2
+_KINDS = {4: Kind.BOX, 8: Kind.ORIENTED}  # By the count of numbers.
 
 
 class _Row(NamedTuple):
@@ -51,8 +50,7 @@ class _Row(NamedTuple):
 
 
 def recognise(path: Path, head: str) -> Match:
-    lines = [line for _, line in numbered_lines(head)]
-    lines = lines[: -1 if len(head) > 4096 and len(lines) > 1 else None][:20]
+    lines = [line for _, line in numbered_lines(first_lines(head, 20))]
     rows = [row for line in lines if (row := _parse(0, line, _is_result(path)))]
     if not rows:
         return Match.NO
@@ -69,30 +67,19 @@ def recognise(path: Path, head: str) -> Match:
 
 
 def read(paths: Sequence[Path], options: ReadOptions) -> Parsed:
-    files = [_read_rows(path, options.encoding) for path in paths]
-    curved = _are_polygons([row for rows, _ in files for row in rows])
     collector = Collector((CLASS_NAME,))
-    for path, (rows, titles) in zip(paths, files, strict=True):
+    files = [_read_rows(path, options.encoding, collector.findings) for path in paths]
+    every_row = [row for rows in files for row in rows]
+    curved, padded = _are_polygons(every_row), _are_padded(every_row)
+    for path, rows in zip(paths, files, strict=True):
         collector.begin(Entry(path))
-        for line in titles:
-            collector.note("title row", "skipped a title row", line=line, severity="note")
-        rows = [_with_more_points(row) for row in rows] if curved else rows
+        if padded or _are_padded(rows):
+            rows = [row._replace(rest=row.rest.rstrip(_PADDING)) for row in rows]
+        rows = list(map(_with_more_points, rows)) if curved else rows
         for (line, numbers, _), (score, text) in zip(rows, _endings(path, rows), strict=True):
-            # A spreadsheet pads short rows with separators.
-            flags = Flag.IGNORED if text.rstrip(",; \t") == IGNORE else 0
-            text = IGNORE if flags else text
-            if len(numbers) == 4:
-                collector.add_box(
-                    CLASS_NAME, *numbers, line=line, flags=flags, score=score, text=text
-                )
-            elif len(numbers) == 8:
-                collector.add_quad(
-                    CLASS_NAME, numbers, line=line, flags=flags, score=score, text=text
-                )
-            else:
-                collector.add_polygon(
-                    CLASS_NAME, [numbers], line=line, flags=flags, score=score, text=text
-                )
+            flags = Flag.IGNORED if text.rstrip(_PADDING) == IGNORE else 0
+            kind, text = _KINDS.get(len(numbers), Kind.POLYGON), IGNORE if flags else text
+            collector.add(CLASS_NAME, kind, numbers, line=line, flags=flags, score=score, text=text)
     return collector.finish()
 
 
@@ -110,13 +97,15 @@ def _parse(line: int, text: str, is_result: bool) -> _Row | None:
     return None
 
 
-def _read_rows(path: Path, encoding: str) -> tuple[list[_Row], list[int]]:
-    """The file's rows, and the lines of any titles above them."""
+def _read_rows(path: Path, encoding: str, findings: list[Finding]) -> list[_Row]:
     rows: list[_Row] = []
     titles: dict[int, str] = {}
     is_result = _is_result(path)
     for line, text in numbered_lines(read_text(path, encoding, MAX_IMAGE_FILE_BYTES)):
         if row := _parse(line, text, is_result):
+            if row.rest[:1].isdigit() and _has_thousands(row, text):
+                message = f"the numbers of {text[:80]!r} have thousands separators"
+                raise DataError(f"{message}; save plain ones, as in 1234", path, line)
             rows.append(row)
         elif not rows and sum(map(is_number, re.split(r'[,;\s"]+', text, maxsplit=12))) < 3:
             titles[line] = text
@@ -126,23 +115,39 @@ def _read_rows(path: Path, encoding: str) -> tuple[list[_Row], list[int]]:
     if titles and not rows and not any(_HEADING.match(text) for text in titles.values()):
         line, text = next(iter(titles.items()))
         raise DataError(f"cannot read {text[:80]!r}; {_EXPECTED}", path, line)
-    return rows, list(titles)
+    findings += [Finding("title-row", "skipped a title row", path, at, "note") for at in titles]
+    return rows
+
+
+def _has_thousands(row: _Row, text: str) -> bool:
+    """Whether `1,234` is one number: split in two, it would fling a corner across the image."""
+    joined = _parse(row.line, _THOUSANDS.sub(r"\1\2", text), False)
+    return joined is not None and 2 * _span(joined.numbers) < _span(row.numbers)
+
+
+def _span(numbers: list[float]) -> float:
+    """The longer side of the bounds of x1, y1, x2, y2..."""
+    return max(max(axis) - min(axis) for axis in (numbers[::2], numbers[1::2]))
+
+
+def _are_padded(rows: Sequence[_Row]) -> bool:
+    """A spreadsheet gives every row as many cells as the longest, or an empty last one."""
+    if len(rows) < 2:
+        return False
+    widths = {row.rest.count(",") + row.rest.count(";") for row in rows}
+    return len(widths) == 1 or all(row.rest.endswith((",", ";")) for row in rows)
 
 
 def _are_polygons(rows: Sequence[_Row]) -> bool:
     """Whether numbers after the eighth are more corners, and not a transcription like 1,000,000."""
-    outlines = (
-        np.reshape(row.numbers, (-1, 2))
-        for row in map(_with_more_points, rows)
-        if len(row.numbers) >= 12
-    )
     # A word's outline has no step much longer than its first four corners span; digits jump away.
-    with np.errstate(over="ignore", invalid="ignore"):  # absurd numbers are refused later
-        plausible = sum(
-            np.abs(np.diff(points[3:], axis=0)).max() <= 2 * np.ptp(points[:4], axis=0).max()
-            for points in outlines
-        )
-    return bool(plausible > _LEAST_POLYGON_SHARE * len(rows))
+    plausible = sum(
+        max(abs(a - b) for a, b in zip(numbers[6:], numbers[8:], strict=False))
+        <= 2 * _span(numbers[:8])
+        for _, numbers, _ in map(_with_more_points, rows)
+        if len(numbers) >= 12
+    )
+    return plausible > _LEAST_POLYGON_SHARE * len(rows)
 
 
 def _with_more_points(row: _Row) -> _Row:
@@ -154,8 +159,6 @@ def _with_more_points(row: _Row) -> _Row:
 def _endings(path: Path, rows: Sequence[_Row]) -> list[tuple[float | None, str]]:
     """Each row's score and transcription. A column before the text counts if every row has it."""
     rests = [row.rest for row in rows]
-    if len(rests) > 1 and all(rest.endswith(",") for rest in rests):  # an empty last column
-        rests = [rest[:-1] for rest in rests]
     if _is_result(path):
         split = [rest.partition(",") for rest in rests]
         if all(is_number(first) and 0 <= float(first) <= 1 for first, _, _ in split):
@@ -172,7 +175,7 @@ def _unquoted(text: str) -> str:
     return text
 
 
-def _quoted(text: str) -> str:
+def quoted(text: str) -> str:
     """The text on one line, in quotes where it would otherwise be read as something else."""
     text = " ".join(text.replace("\0", " ").split())
     if _unquoted(text) == text and not _SCRIPT.match(text):
@@ -180,65 +183,4 @@ def _quoted(text: str) -> str:
     return '"' + re.sub(r'(["\\])', r"\\\1", text) + '"'
 
 
-def _whole_corners(labels: Labels, width: int, height: int) -> Ints:
-    """(N, 8) whole numbers, clockwise after rounding: the official scorer stops at any other."""
-    exact = quads_inside(labels, width, height)
-    quads = clockwise(exact.round())
-    edges = np.roll(quads, -1, axis=1) - quads
-    turns = cross(edges, np.roll(edges, -1, axis=1))
-    collapsed = (turns < 0).any(1) | ~turns.any(1)
-    low, high = np.floor(exact[collapsed].min(1)), np.ceil(exact[collapsed].max(1))
-    quads[collapsed] = box_corners(np.hstack([low, np.maximum(high, low + 1)]))
-    return quads.reshape(-1, 8).astype(np.int64)
-
-
-class IcdarWriter(Writer):
-    holds = frozenset({Feature.ORIENTED, Feature.IGNORED, Feature.TEXTS})
-
-    def image_path(self, split: str | None, stem: str, suffix: str) -> str:
-        return join(split, "images", stem + suffix)
-
-    def label_path(self, split: str | None, stem: str) -> str:
-        return join(split, "gt", _prefixed("gt_", stem))
-
-    def text(self, page: Page) -> str:
-        labels = page.labels
-        texts = (
-            [page.class_names[class_id] for class_id in labels.class_ids.tolist()]
-            if labels.texts is None
-            else labels.texts.tolist()
-        )
-        corners = _whole_corners(labels, page.width, page.height).tolist()
-        return "".join(
-            f"{','.join(map(str, row))},{IGNORE if ignored else _quoted(text)}\n"
-            for row, text, ignored in zip(corners, texts, labels.ignored.tolist(), strict=True)
-        )
-
-
-class IcdarResultWriter(IcdarWriter):
-    """Detections as the official scorer takes them: eight numbers a row, and nothing else."""
-
-    holds = frozenset({Feature.ORIENTED})
-
-    def label_path(self, split: str | None, stem: str) -> str:
-        return join(split, _prefixed("res_", stem))
-
-    def text(self, page: Page) -> str:
-        corners = _whole_corners(self.written(page.labels), page.width, page.height)
-        return "".join(f"{','.join(map(str, row))}\n" for row in corners.tolist())
-
-
-def _prefixed(prefix: str, stem: str) -> str:
-    folder, _, name = stem.rpartition("/")
-    return join(folder, f"{prefix}{name}.txt")
-
-
-FORMATS = (
-    Format(
-        "icdar",
-        "ICDAR text",
-        Reader((".txt",), recognise, read, prefixes=("gt_", "res_")),
-        IcdarWriter(),
-    ),
-    Format("icdar-results", "ICDAR results", writer=IcdarResultWriter()),
-)
+READER = Reader((".txt",), recognise, read, prefixes=("gt_", "res_"))

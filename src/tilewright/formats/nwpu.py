@@ -6,9 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
-from tilewright.formats.format import Format
-from tilewright.formats.number_rows import read_number_rows, refuse_unless
-from tilewright.formats.reading import Entry, Match, Parsed, Reader, ReadOptions
+from tilewright.formats.reading import Match, Parsed, Reader, ReadOptions
+from tilewright.formats.rows import read_rows
 from tilewright.geometry.labels import Labels
 
 _EXPECTED = "an NWPU row is `(x1,y1),(x2,y2),class`"
@@ -25,12 +24,13 @@ def recognise(path: Path, head: str) -> Match:
 
 
 def read(paths: Sequence[Path], options: ReadOptions) -> Parsed:
-    rows, values = read_number_rows(paths, options.encoding, 5, _EXPECTED, blanks=_PUNCTUATION)
+    rows = read_rows(paths, options.encoding, _EXPECTED, blanks=_PUNCTUATION)
+    values = rows.table(5)
     known = np.isin(values[:, 4], range(1, len(_CLASSES) + 1))
-    refuse_unless(rows, known, f"the class must be 1 to {len(_CLASSES)}; {_EXPECTED}")
+    rows.require(known, f"the class must be 1 to {len(_CLASSES)}")
     boxes = np.sort(values[:, :4].reshape(-1, 2, 2), axis=1).reshape(-1, 4)
     labels = Labels.from_xyxy(boxes, values[:, 4] - 1)
-    return Parsed([Entry(path) for path in paths], labels, rows.owners, rows.lines, _CLASSES)
+    return rows.parsed(labels, _CLASSES)
 
 
-FORMATS = (Format("nwpu", "NWPU VHR-10", Reader((".txt",), recognise, read)),)
+READER = Reader((".txt",), recognise, read)

@@ -10,9 +10,8 @@ import msgspec
 from tilewright.errors import DataError
 from tilewright.formats.collector import Collector
 from tilewright.formats.files import numbered_lines, parse_json, read_text
-from tilewright.formats.format import Format
 from tilewright.formats.reading import Entry, Match, Parsed, Reader, ReadOptions
-from tilewright.geometry.labels import Flag
+from tilewright.geometry.labels import Flag, Kind
 
 _EXPECTED = 'a PPOCRLabel line is an image, a tab, and `[{"transcription": ..., "points": ...}]`'
 # Editors turn the tab into spaces, so the list is found by how it starts.
@@ -53,13 +52,11 @@ def read(paths: Sequence[Path], options: ReadOptions) -> Parsed:
 
 
 def _add_word(collector: Collector, word: _Word, line: int) -> None:
-    text, score = word.transcription or "", word.score
+    text = word.transcription or ""
     flags = Flag.IGNORED * (text in _UNREADABLE) + Flag.DIFFICULT * bool(word.difficult)
+    kind = Kind.ORIENTED if len(word.points) == 4 else Kind.POLYGON
     flat = list(chain.from_iterable(word.points))
-    if len(word.points) == 4:
-        collector.add_quad("text", flat, line=line, flags=flags, score=score, text=text)
-    else:
-        collector.add_polygon("text", [flat], line=line, flags=flags, score=score, text=text)
+    collector.add("text", kind, flat, line=line, flags=flags, score=word.score, text=text)
 
 
-FORMATS = (Format("ppocr", "PPOCRLabel", Reader((".txt",), recognise, read, per_image=False)),)
+READER = Reader((".txt",), recognise, read, per_image=False)

@@ -4,8 +4,6 @@ A reader turns all the files of its format into one `Parsed`. It never opens or 
 image, and it leaves repairing, clipping and pairing to `tilewright.scenes`.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
@@ -13,10 +11,10 @@ from pathlib import Path
 from typing import NamedTuple, Protocol
 
 import numpy as np
-from numpy.typing import NDArray
 
 from tilewright.errors import DataError, Finding
-from tilewright.formats.folders import Split
+from tilewright.formats.names import Split
+from tilewright.geometry.arrays import Ints
 from tilewright.geometry.georeference import Georeference
 from tilewright.geometry.labels import Labels
 
@@ -73,15 +71,19 @@ class Parsed:
 
     entries: Sequence[Entry]
     labels: Labels
-    owners: NDArray[np.int64]  # Per object, its index in `entries`.
-    lines: NDArray[np.int64]  # Per object, its line from 1, or 0 if unknown.
+    owners: Ints  # Per object, its index in `entries`.
+    lines: Ints  # Per object, its line from 1, or 0 if unknown.
     class_names: tuple[str, ...]  # Covers every class id in `labels`.
     normalised: bool = False  # Coordinates are shares of the image's sides instead of pixels.
     findings: tuple[Finding, ...] = ()
     side_files: tuple[Path, ...] = ()  # Other files that were read, such as data.yaml.
 
+    def place(self, row: int | np.integer) -> tuple[Path, int | None]:
+        """The file and line of an object."""
+        return self.entries[self.owners[row]].path, int(self.lines[row]) or None
 
-@dataclass(frozen=True)
+
+@dataclass(frozen=True, eq=False)
 class Reader:
     """How to recognise and read one format.
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,8 +11,11 @@ import numpy as np
 from tilewright.errors import DataError
 from tilewright.formats.files import is_number, read_text
 from tilewright.formats.limits import MAX_IMAGE_FILE_BYTES
-from tilewright.geometry.arrays import Ints
+from tilewright.formats.reading import Entry, Parsed
+from tilewright.geometry.arrays import Bools, Floats, Ints
+from tilewright.geometry.labels import Labels
 
+_ROWS_AT_ONCE = 512
 _NUMBER_STARTS = frozenset("0123456789+-.")
 _SEPARATED = re.compile(r'^[ \t]*(?:"|[-+\d.eE]*[ \t]*[,;]|\d+ [-\d.]+,)', re.MULTILINE)
 _TO_SPACES = str.maketrans(',;"', "   ")
@@ -25,27 +29,54 @@ _HEADING = re.compile(r"^(?:imagesource|gsd|acquisition dates) *:|\bx\w*\s+y\w*\
 @dataclass(frozen=True)
 class Rows:
     paths: Sequence[Path]
+    expected: str  # Describes a good row.
     texts: list[str]  # Fields are separated by white space.
     owners: Ints  # Per row, its index in `paths`.
     lines: Ints  # Per row, its line from 1.
     titles: dict[int, list[str]]  # Per file that has any, the lines above its first row.
 
-    def error(self, row: int | np.integer, message: str) -> DataError:
-        return DataError(message, self.paths[self.owners[row]], int(self.lines[row]))
+    def place(self, row: int | np.integer) -> tuple[Path, int]:
+        return self.paths[self.owners[row]], int(self.lines[row])
 
-    def refuse_non_numbers(self, rows: range, fields: int | None, expected: str) -> None:
-        """Raise for the first of these rows whose leading `fields` are not all finite numbers."""
-        for row in rows:
-            for field in self.texts[row].split()[:fields]:
-                if not is_number(field) or "_" in field or not field.isascii():
-                    raise self.error(row, f"{field[:40]!r} is not a number; {expected}")
+    def error(self, row: int | np.integer, message: str) -> DataError:
+        return DataError(f"{message}; {self.expected}", *self.place(row))
+
+    def require(self, good: Bools, message: str) -> None:
+        """Raise for the first row that is not good."""
+        if not good.all():
+            raise self.error(good.argmin(), message)
+
+    def numbers(self, leading: int | None = None) -> tuple[Floats, Ints]:
+        """Every number, or the `leading` ones of each row, and how many each row has."""
+        if self.texts and (table := _table(self.texts, leading)) is not None:
+            return table.ravel(), np.full(len(table), table.shape[1])
+        values = [np.empty(0)]
+        counts: list[int] = []
+        for first in range(0, len(self.texts), _ROWS_AT_ONCE):
+            rows = [text.split()[:leading] for text in self.texts[first : first + _ROWS_AT_ONCE]]
+            if (table := _table([" ".join(map(" ".join, rows))])) is None:
+                row = next(at for at, own in enumerate(rows) if _table(own) is None)
+                field = next(field for field in rows[row] if _table([field]) is None)
+                raise self.error(first + row, f"{field[:40]!r} is not a number")
+            values.append(table.ravel())
+            counts += map(len, rows)
+        return np.concatenate(values), np.array(counts, np.int64)
+
+    def table(self, columns: int) -> Floats:
+        """(N, columns), for a format whose rows are all that many numbers."""
+        values, counts = self.numbers()
+        if (wrong := counts != columns).any():
+            message = f"the row has {counts[wrong][0]} numbers, not {columns}"
+            raise self.error(wrong.argmax(), message)
+        return values.reshape(-1, columns)
+
+    def parsed(self, labels: Labels, class_names: tuple[str, ...]) -> Parsed:
+        """`labels` has an object for each row."""
+        return Parsed(list(map(Entry, self.paths)), labels, self.owners, self.lines, class_names)
 
 
 def read_rows(paths: Sequence[Path], encoding: str, expected: str, blanks: str = "") -> Rows:
-    """Blank lines, `#` comments and titles are left out.
-
-    `expected` describes a good row, and the characters of `blanks` count as spaces.
-    """
+    """Blank lines, `#` comments and titles are left out. The `blanks` count as spaces."""
     texts: list[str] = []
     lines: list[int] = []
     counts = []
@@ -66,15 +97,28 @@ def read_rows(paths: Sequence[Path], encoding: str, expected: str, blanks: str =
         lines += numbers
         counts.append(len(rows))
     owners = np.repeat(np.arange(len(paths)), counts)
-    return Rows(paths, texts, owners, np.array(lines, np.int64), titles)
+    return Rows(paths, expected, texts, owners, np.array(lines, np.int64), titles)
+
+
+def first_lines(head: str, count: int) -> str:
+    """Up to `count` lines, without a last one that a long head may have cut short."""
+    lines = head.split("\n", count)
+    is_cut = len(lines) > count or (len(head) > 4096 and len(lines) > 1)
+    return "\n".join(lines[:-1]) if is_cut else head
 
 
 def first_rows(head: str) -> list[list[str]]:
     """The fields of the first few rows that start with a number, for recognising a format."""
-    lines = _spaced(head).split("\n", 12)
-    whole = lines[:-1] if len(lines) > 12 or (len(head) > 4096 and len(lines) > 1) else lines
-    rows = (line.split() for line in whole)
+    rows = map(str.split, _spaced(first_lines(head, 12)).split("\n"))
     return [fields for fields in rows if len(fields) > 3 and is_number(fields[0])][:3]
+
+
+def _table(texts: list[str], leading: int | None = None) -> Floats | None:
+    """None unless the rows are equally long, and all finite numbers."""
+    with suppress(ValueError):
+        table = np.loadtxt(texts, usecols=leading and range(leading), comments=None, ndmin=2)
+        return table if np.isfinite(table).all() else None
+    return None
 
 
 def _spaced(text: str) -> str:

@@ -1,36 +1,58 @@
-"""The table of label formats. A new format is a module that defines `FORMATS`, and a row here."""
-
-from importlib import import_module
+"""The table of label formats, by the names that --from and --to take."""
 
 from tilewright.errors import UsageError
-from tilewright.formats.format import Format
+from tilewright.formats import (
+    box_csv,
+    coco,
+    dota,
+    geojson,
+    gis,
+    icdar,
+    labelme,
+    msra,
+    nwpu,
+    ppocr,
+    visdrone,
+    voc,
+    yolo,
+)
+from tilewright.formats.coco_writer import CocoWriter
+from tilewright.formats.geojson_writer import GeoJsonWriter
+from tilewright.formats.icdar_writers import IcdarResultWriter, IcdarWriter
 from tilewright.formats.reading import Reader
+from tilewright.formats.voc_writer import VocWriter
 from tilewright.formats.writing import Writer
+from tilewright.formats.yolo_writers import BoxWriter, OrientedWriter, OutlineWriter
 
 # Where a file fits several formats equally well, the first one wins.
-_MODULES = (
-    "yolo",
-    "dota",
-    "coco",
-    "voc",
-    "labelme",
-    "visdrone",
-    "nwpu",
-    "box_csv",
-    "msra",
-    "icdar",
-    "ppocr",
-    "geojson",
-    "gis",
-)
-
-FORMATS: dict[str, Format] = {
-    row.name: row
-    for module in _MODULES
-    for row in import_module(f"tilewright.formats.{module}").FORMATS
+READERS: dict[str, Reader] = {
+    "yolo": yolo.READER,
+    "yolo-obb": yolo.READER,
+    "yolo-seg": yolo.READER,
+    "dota": dota.READER,
+    "coco": coco.READER,
+    "voc": voc.READER,
+    "labelme": labelme.READER,
+    "visdrone": visdrone.READER,
+    "nwpu": nwpu.READER,
+    "csv": box_csv.READER,
+    "msra": msra.READER,
+    "icdar": icdar.READER,
+    "ppocr": ppocr.READER,
+    "geojson": geojson.READER,
+    "gis": gis.READER,
 }
-READERS: dict[str, Reader] = {name: row.reader for name, row in FORMATS.items() if row.reader}
-WRITERS: dict[str, Writer] = {name: row.writer for name, row in FORMATS.items() if row.writer}
+WRITERS: dict[str, Writer] = {
+    "yolo": BoxWriter(),
+    "yolo-obb": OrientedWriter(),
+    "yolo-seg": OutlineWriter(),
+    "dota": dota.DotaWriter(),
+    "coco": CocoWriter(),
+    "voc": VocWriter(),
+    "icdar": IcdarWriter(),
+    "icdar-results": IcdarResultWriter(),
+    "geojson": GeoJsonWriter(),
+}
 
 
 def get_reader(name: str) -> Reader:

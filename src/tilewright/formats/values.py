@@ -1,19 +1,15 @@
-"""What several label tools write alike: flags, turned boxes, and objects in a tree of text."""
+"""What several label tools write alike: sizes, flags, turned boxes and shares of the image."""
 
 import math
 import re
 from collections.abc import Mapping
-from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
-import numpy as np
+from tilewright.errors import DataError
+from tilewright.geometry.labels import Flag, Labels
 
-from tilewright.formats.class_lists import ClassLists
-from tilewright.formats.reading import Parsed, ReadOptions
-from tilewright.geometry.labels import Flag
-
-# An ignored region has no class. Readers give it this name, and `without_nameless` takes it away.
-NAMELESS = ""
+LARGEST_SHARE = 2  # A normalised coordinate may overshoot 1 a little; beyond this it is in pixels.
 DEFAULT_CLASS = "object"  # For files that give no classes.
 # The columns or properties that may hold the class, the likeliest first.
 CLASS_KEYS = (
@@ -23,6 +19,23 @@ CLASS_KEYS = (
 
 _FLAGS = {"difficult": Flag.DIFFICULT, "truncated": Flag.TRUNCATED, "ignored": Flag.IGNORED}
 _YES = {"1", "1.0", "2", "true", "yes"}
+
+
+def stated_size(width: Any, height: Any) -> tuple[int, int] | None:
+    """Tools write 0, or nothing, for an image that they could not measure."""
+    try:
+        size = round(float(width)), round(float(height))
+    except (TypeError, ValueError, OverflowError):
+        return None
+    return size if min(size) > 0 else None
+
+
+def refuse_shares(labels: Labels, path: Path) -> None:
+    """Read as pixels, normalised labels would all be specks in a corner."""
+    points = labels.points
+    if len(points) and points.max() <= LARGEST_SHARE and ((points > 0) & (points < 1)).any():
+        message = "every label lies in its image's first pixels: this format takes pixels"
+        raise DataError(f"{message}, not shares; multiply them by the images' sides", path)
 
 
 def flags_of(fields: Mapping[str, Any]) -> int:
@@ -55,25 +68,3 @@ def lines_of(marker: re.Pattern[str], text: str, count: int) -> list[int]:
         seen = found.start()
         lines.append(line)
     return lines if len(lines) == count else [0] * count
-
-
-def without_nameless(parsed: Parsed) -> Parsed:
-    """Put nameless regions in the first class, so that no trainer is given a class for them."""
-    if NAMELESS not in parsed.class_names:
-        return parsed
-    gone, ids = parsed.class_names.index(NAMELESS), parsed.labels.class_ids
-    labels = replace(parsed.labels, class_ids=(ids - (ids > gone)) * (ids != gone))
-    names = tuple(name for name in parsed.class_names if name != NAMELESS)
-    return replace(parsed, labels=labels, class_names=names or (DEFAULT_CLASS,))
-
-
-def in_listed_order(parsed: Parsed, options: ReadOptions) -> Parsed:
-    """Number the classes as a `classes.txt` near the labels does, if it has them all."""
-    lists = ClassLists(options)
-    found = lists.nearest(parsed.entries[0].path.parent) if parsed.entries else None
-    listed = tuple(dict.fromkeys(found[1])) if found else ()
-    if not listed or not set(parsed.class_names) <= set(listed):
-        return parsed
-    new_ids = np.array([listed.index(name) for name in parsed.class_names], np.int64)
-    labels = replace(parsed.labels, class_ids=new_ids[parsed.labels.class_ids])
-    return replace(parsed, labels=labels, class_names=listed, side_files=lists.files)

@@ -6,10 +6,8 @@ from pathlib import Path
 import numpy as np
 
 from tilewright.formats.files import is_number
-from tilewright.formats.format import Format
-from tilewright.formats.number_rows import read_number_rows, refuse_unless
-from tilewright.formats.reading import Entry, Match, Parsed, Reader, ReadOptions
-from tilewright.formats.rows import first_rows
+from tilewright.formats.reading import Match, Parsed, Reader, ReadOptions
+from tilewright.formats.rows import first_rows, read_rows
 from tilewright.geometry.labels import Flag, Labels
 
 _EXPECTED = "a VisDrone row is `x,y,width,height,score,class,truncation,occlusion`"
@@ -30,10 +28,11 @@ def recognise(path: Path, head: str) -> Match:
 
 
 def read(paths: Sequence[Path], options: ReadOptions) -> Parsed:
-    rows, values = read_number_rows(paths, options.encoding, 8, _EXPECTED)
+    rows = read_rows(paths, options.encoding, _EXPECTED)
+    values = rows.table(8)
     scores, numbers, truncations = values[:, 4:7].T
     known = np.isin(numbers, range(_OTHERS + 1))
-    refuse_unless(rows, known, f"the class must be 0 to {_OTHERS}; {_EXPECTED}")
+    rows.require(known, f"the class must be 0 to {_OTHERS}")
     classless = np.isin(numbers, (_REGION, _OTHERS))
     labels = Labels.from_xyxy(
         np.sort(np.stack([values[:, :2], values[:, :2] + values[:, 2:4]], 1), 1).reshape(-1, 4),
@@ -42,7 +41,7 @@ def read(paths: Sequence[Path], options: ReadOptions) -> Parsed:
         # The truth has only 0 and 1 in that column; a detector's results have scores.
         scores=None if np.isin(scores, (0, 1)).all() else scores,
     )
-    return Parsed([Entry(path) for path in paths], labels, rows.owners, rows.lines, _CLASSES)
+    return rows.parsed(labels, _CLASSES)
 
 
-FORMATS = (Format("visdrone", "VisDrone", Reader((".txt",), recognise, read)),)
+READER = Reader((".txt",), recognise, read)

@@ -6,16 +6,15 @@ from functools import lru_cache
 from pathlib import Path
 from xml.etree.ElementTree import Element
 
-from tilewright.errors import DataError
+from tilewright.errors import DataError, Finding
+from tilewright.formats.class_lists import in_listed_order
 from tilewright.formats.collector import Collector
-from tilewright.formats.files import is_number, read_text, to_numbers
-from tilewright.formats.format import Format
+from tilewright.formats.files import read_text, to_numbers
 from tilewright.formats.limits import MAX_IMAGE_FILE_BYTES
 from tilewright.formats.reading import Entry, Match, Parsed, Reader, ReadOptions
-from tilewright.formats.values import flags_of, in_listed_order, lines_of, turned_corners
-from tilewright.formats.voc_writer import VocWriter
+from tilewright.formats.values import flags_of, lines_of, stated_size, turned_corners
 from tilewright.formats.xml_files import parse_xml
-from tilewright.geometry.labels import Flag
+from tilewright.geometry.labels import Flag, Kind
 
 _ROOT = re.compile(
     r"(?>[^<]+|<!--.*?-->|<[?!][^>]*>)*+<(?:annotation|hrsc_image)[\s>/]", re.IGNORECASE | re.DOTALL
@@ -53,10 +52,8 @@ def _image_of(root: Element) -> tuple[str | None, tuple[int, int] | None]:
     name = root.findtext("filename") or root.findtext("img_filename") or ""
     size = root.find("size")
     holder, prefix = (root, "img_size") if size is None else (size, "")
-    sides = [holder.findtext(prefix + side, "") for side in ("width", "height")]
-    # LabelImg writes a size of 0 for an image that it could not measure.
-    width, height = (round(float(side)) if is_number(side) else 0 for side in sides)
-    return name.strip() or None, (width, height) if min(width, height) > 0 else None
+    width, height = holder.findtext(f"{prefix}width"), holder.findtext(f"{prefix}height")
+    return name.strip() or None, stated_size(width, height)
 
 
 def _add_object(collector: Collector, element: Element, path: Path, line: int) -> None:
@@ -68,27 +65,25 @@ def _add_object(collector: Collector, element: Element, path: Path, line: int) -
     stated = (text_of("score") or text_of("confidence") or "").strip()
     score = to_numbers([stated], path, line)[0] if stated else None
 
-    if (turned := element.find("robndbox")) is not None:
-        if turned.find(_DIOR[0]) is None:
-            corners = turned_corners(*_numbers(turned, _ROLABELIMG, path, line))
-        else:
-            corners = _numbers(turned, _DIOR, path, line)
-        collector.add_quad(name, corners, line=line, flags=flags, score=score)
+    kind = Kind.ORIENTED
+    if (turned := element.find("robndbox")) is not None and turned.find(_DIOR[0]) is not None:
+        corners = _numbers(turned, _DIOR, path, line)
+    elif turned is not None:
+        corners = turned_corners(*_numbers(turned, _ROLABELIMG, path, line))
     elif element.tag == "hrsc_object":
         corners = turned_corners(*_numbers(element, _HRSC, path, line))
-        collector.add_quad(name, corners, line=line, flags=flags, score=score)
     elif (upright := element.find("bndbox")) is not None:
         left, top, right, bottom = _numbers(upright, _BOX, path, line)
         if left == right and top == bottom:
             message = "the box is one point, as a stray click leaves; it is ignored"
-            collector.note("degenerate-shape", message, line=line)
+            collector.findings.append(Finding("degenerate-shape", message, path, line or None))
             flags |= Flag.IGNORED
         (x0, x1), (y0, y1) = _edges(left, right), _edges(top, bottom)
-        collector.add_box(name, x0, y0, x1, y1, line=line, flags=flags, score=score)
+        kind, corners = Kind.BOX, [x0, y0, x1, y1]
     else:
-        raise DataError(
-            "the object has no <bndbox> or <robndbox>; add one or remove it", path, line
-        )
+        message = "the object has no <bndbox> or <robndbox>; add one or remove it"
+        raise DataError(message, path, line)
+    collector.add(name, kind, corners, line=line, flags=flags, score=score)
 
 
 @lru_cache(maxsize=64)
@@ -111,4 +106,4 @@ def _edges(first: float, last: float) -> tuple[float, float]:
     return first - 1 if first >= 1 else min(first, 0), last
 
 
-FORMATS = (Format("voc", "Pascal VOC", Reader((".xml",), recognise, read), VocWriter()),)
+READER = Reader((".xml",), recognise, read)

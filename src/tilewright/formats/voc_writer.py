@@ -1,12 +1,12 @@
 """Pascal VOC: upright boxes in the layout of the VOC devkit."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Sequence
 from html import escape
 from pathlib import PurePosixPath
 from typing import Any
 
-from tilewright.formats.writing import Feature, Page, Writer
+from tilewright.formats.writing import Feature, Files, Page, Pieces, Writer
 from tilewright.geometry.labels import Flag
 
 _NOT_IN_XML = re.compile("[\x00-\x08\x0b-\x1f\ud800-\udfff\ufffe\uffff]")
@@ -40,15 +40,15 @@ class VocWriter(Writer):
 
     holds = frozenset({Feature.CLASSES, Feature.DIFFICULT, Feature.TRUNCATED, Feature.SCORES})
 
-    def image_path(self, split: str | None, stem: str, suffix: str) -> str:
-        return f"JPEGImages/{stem}{suffix}"
+    def image_folder(self, split: str | None) -> str:
+        return "JPEGImages"
 
     def label_path(self, split: str | None, stem: str) -> str:
         return f"Annotations/{stem}.xml"
 
     def text(self, page: Page) -> str:
         labels = self.written(page.labels)
-        names = [_as_xml(page.class_names[class_id]) for class_id in labels.class_ids.tolist()]
+        names = map(_as_xml, page.names(labels))
         truncated = (labels.has(Flag.TRUNCATED) | labels.has(Flag.CUT)).tolist()
         difficult = labels.has(Flag.DIFFICULT).tolist()
         scores = [""] * len(labels)
@@ -56,20 +56,14 @@ class VocWriter(Writer):
             scores = [f"\n    <score>{score:.6g}</score>" for score in labels.scores.tolist()]
         # The minima name the first pixel inside the box, counting from 1.
         boxes = (labels.xyxy + (1, 1, 0, 0)).round(2).T.tolist()  # noqa: RUF005 - an array sum
-        image = _as_xml(page.image.removeprefix("JPEGImages/"))
-        head = _HEAD.format(image, page.width, page.height, page.channels)
+        head = _HEAD.format(_as_xml(self.image_name(page)), page.width, page.height, page.channels)
         objects = map(_OBJECT.format, names, truncated, difficult, scores, *boxes)
         return f"{head}{''.join(objects)}</annotation>\n"
 
     def piece(self, page: Page) -> Any:
-        return PurePosixPath(page.image).relative_to("JPEGImages").with_suffix("").as_posix()
+        return PurePosixPath(self.image_name(page)).with_suffix("").as_posix()
 
-    def set_files(
-        self,
-        pieces: Mapping[str | None, Iterable[Any]],
-        class_names: Sequence[str],
-        channels: int = 3,
-    ) -> Iterator[tuple[str, Iterable[str]]]:
+    def set_files(self, pieces: Pieces, class_names: Sequence[str], channels: int = 3) -> Files:
         yield "classes.txt", [f"{name}\n" for name in class_names]
         for split, stems in pieces.items():
             if split:

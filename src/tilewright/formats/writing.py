@@ -1,7 +1,5 @@
 """What a label writer does. Writers return text; the caller owns the disk."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from enum import Enum
@@ -11,6 +9,9 @@ from tilewright.geometry.arrays import Floats
 from tilewright.geometry.clip import clip_labels
 from tilewright.geometry.georeference import Georeference
 from tilewright.geometry.labels import Kind, Labels
+
+Pieces = Mapping[str | None, Iterable[Any]]  # For each split that has images, their pieces.
+Files = Iterator[tuple[str, Iterable[str]]]  # The path and the chunks of text of each.
 
 
 class Feature(Enum):
@@ -40,6 +41,10 @@ class Page:
     georeference: Georeference | None = None
     channels: int = 3
 
+    def names(self, labels: Labels) -> list[str]:
+        """The class of each object."""
+        return [self.class_names[class_id] for class_id in labels.class_ids.tolist()]
+
 
 class Writer:
     """A format's folder layout and the text of its files.
@@ -51,8 +56,15 @@ class Writer:
 
     holds: frozenset[Feature] = frozenset()
 
+    def image_folder(self, split: str | None) -> str:
+        return join("images", split)
+
     def image_path(self, split: str | None, stem: str, suffix: str) -> str:
-        raise NotImplementedError
+        return join(self.image_folder(split), stem + suffix)
+
+    def image_name(self, page: Page) -> str:
+        """The image's path from its folder, as a label file states it."""
+        return page.image.removeprefix(f"{self.image_folder(page.split)}/")
 
     def label_path(self, split: str | None, stem: str) -> str:
         """The file that holds this image's labels, which it may share with its whole split."""
@@ -72,16 +84,8 @@ class Writer:
         """What `set_files` needs to know about this image, as plain JSON values."""
         return None
 
-    def set_files(
-        self,
-        pieces: Mapping[str | None, Iterable[Any]],
-        class_names: Sequence[str],
-        channels: int = 3,
-    ) -> Iterator[tuple[str, Iterable[str]]]:
-        """Yield the path and text chunks of each file that covers many images.
-
-        `pieces` has a key for each split that has images. Each value is iterated at most once.
-        """
+    def set_files(self, pieces: Pieces, class_names: Sequence[str], channels: int = 3) -> Files:
+        """The files that cover many images. Each value of `pieces` is iterated at most once."""
         return iter(())
 
 

@@ -34,10 +34,10 @@ def parse_xml(text: str, path: Path) -> Element:
         advice = "repair it or save it again; in a name, & is written &amp; and < is &lt;"
         raise DataError(f"broken XML, {problem}; {advice}", path, error.position[0]) from None
 
-    plain = {tag: tag.rpartition("}")[2].lower() for tag in set(map(_TAG, document.iter()))}
-    if any(map(str.__ne__, plain, plain.values())):
+    tags = "".join(set(map(_TAG, document.iter())))
+    if "}" in tags or not tags.islower():
         for element in document.iter():
-            element.tag = plain[element.tag]
+            element.tag = element.tag.rpartition("}")[2].lower()
     parents = [document]
     for _ in range(MAX_NESTING):
         if not (parents := [child for parent in parents for child in filter(len, parent)]):

@@ -6,8 +6,9 @@ from typing import Any
 
 from tilewright.errors import DataError, Finding
 from tilewright.formats.files import to_numbers
+from tilewright.formats.geometries import Polygon
 from tilewright.formats.grounding import PIXELS
-from tilewright.formats.layers import Layer, Outline
+from tilewright.formats.layers import Layer
 
 PIXEL_BOX = "bounds_imcoords"
 
@@ -34,16 +35,15 @@ def pixel_layer(
     path: Path, properties: Sequence[Mapping[str, Any]], lines: Sequence[int], named: bool
 ) -> Layer:
     """With `named`, each `type_id` gives way to xView's name for it."""
-    outlines: list[Outline] = []
-    rows = []
+    boxes, rows = [], []
     for row, line in zip(properties, lines, strict=True):
-        outlines.append(_box(row.get(PIXEL_BOX), path, line))
+        boxes.append(_box(row.get(PIXEL_BOX), path, line))
         kept = {**row, "shape": "box"}
         if named and "type_id" in kept:
             kept["type_id"] = _NAMES.get(str(row["type_id"]), row["type_id"])
         rows.append(kept)
     classes = tuple(_CLASSES.values()) if named and "type_id" in properties[0] else ()
-    return Layer(path, PIXELS, outlines, rows, lines, classes=classes)
+    return Layer(path, PIXELS, boxes, rows, lines, classes=classes)
 
 
 def unknown_classes(layers: Sequence[Layer]) -> Iterator[Finding]:
@@ -59,11 +59,11 @@ def unknown_classes(layers: Sequence[Layer]) -> Iterator[Finding]:
                 yield Finding("unknown-class", message, layer.path, names[name] or None)
 
 
-def _box(bounds: Any, path: Path, line: int) -> Outline:
+def _box(bounds: Any, path: Path, line: int) -> Polygon:
     if not bounds:
-        return "empty"
+        return Polygon()
     fields = bounds if isinstance(bounds, list) else str(bounds).split(",")
     if len(fields) != 4:
         raise DataError(f'{PIXEL_BOX} must be "xmin,ymin,xmax,ymax"; correct it', path, line)
     x0, y0, x1, y1 = to_numbers(fields, path, line)
-    return [[x0, y0, x1, y0, x1, y1, x0, y1, x0, y0]]
+    return Polygon((((x0, y0), (x1, y0), (x1, y1), (x0, y1), (x0, y0)),))

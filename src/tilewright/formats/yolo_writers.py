@@ -1,13 +1,14 @@
 """YOLO boxes, oriented boxes and polygons, laid out as Ultralytics expects them."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Sequence
 from itertools import accumulate, pairwise
 from typing import Any
 
 import numpy as np
 import shapely
 
-from tilewright.formats.writing import Feature, Page, Writer, join, quads_inside
+from tilewright.formats.values import DEFAULT_CLASS
+from tilewright.formats.writing import Feature, Files, Page, Pieces, Writer, join, quads_inside
 from tilewright.geometry.arrays import Floats
 from tilewright.geometry.labels import Labels
 
@@ -16,9 +17,6 @@ _PLACES = 10 ** np.arange(6, -1, -1, dtype=np.int32)
 
 
 class _YoloWriter(Writer):
-    def image_path(self, split: str | None, stem: str, suffix: str) -> str:
-        return join("images", split, stem + suffix)
-
     def label_path(self, split: str | None, stem: str) -> str:
         return join("labels", split, f"{stem}.txt")
 
@@ -33,23 +31,18 @@ class _YoloWriter(Writer):
         """Each object's numbers after the class."""
         raise NotImplementedError
 
-    def set_files(
-        self,
-        pieces: Mapping[str | None, Iterable[Any]],
-        class_names: Sequence[str],
-        channels: int = 3,
-    ) -> Iterator[tuple[str, Iterable[str]]]:
+    def set_files(self, pieces: Pieces, class_names: Sequence[str], channels: int = 3) -> Files:
         import yaml
 
         # With no `path`, the trainer starts from this file's folder, wherever it is moved.
-        folders = {split: join("images", split) for split in pieces}
+        folders = {split: self.image_folder(split) for split in pieces}
         train = folders.get("train") or min(folders.values(), default="images/train")
         content: dict[str, Any] = {"train": train, "val": folders.get("val", train)}
         if "test" in folders:
             content["test"] = folders["test"]
         if channels != 3:
             content["channels"] = channels
-        content["names"] = dict(enumerate(map(str, class_names or ["object"])))
+        content["names"] = dict(enumerate(map(str, class_names or [DEFAULT_CLASS])))
         yield "data.yaml", [yaml.safe_dump(content, allow_unicode=True, sort_keys=False)]
 
 

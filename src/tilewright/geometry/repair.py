@@ -6,10 +6,11 @@ from typing import NamedTuple
 import numpy as np
 import shapely
 
-from tilewright.geometry.arrays import Bools, Floats, Ints, cross
+from tilewright.geometry.arrays import Bools, Floats, Ints
 from tilewright.geometry.labels import Kind, Labels
 from tilewright.geometry.rectangles import clockwise, min_area_rectangles
 
+_NEXT = np.array([1, 2, 3, 0])
 _NO_AREA = 1e-6  # square pixels
 _FARTHEST = 1e9  # pixels; no image reaches so far, and areas stay finite
 
@@ -22,42 +23,46 @@ class Repaired(NamedTuple):
 
 def repair_labels(labels: Labels) -> Repaired:
     """Make quads convex and clockwise, and polygons simple. The first corner stays first."""
-    sane = (np.abs(labels.xyxy) < _FARTHEST).all(1)
-    if not sane.all():
-        flattened = np.where(np.repeat(sane, labels.counts)[:, None], labels.points, 0)
-        labels = replace(labels, points=flattened)
+    if not np.abs(labels.points).max(initial=0) < _FARTHEST:  # true for NaN too
+        sane = np.repeat((np.abs(labels.xyxy) < _FARTHEST).all(1), labels.counts)
+        labels = replace(labels, points=np.where(sane[:, None], labels.points, 0))
     invalid = np.zeros(len(labels), bool)
     is_quad = (labels.kinds != Kind.POLYGON) & (labels.counts == 4)
+    quad, other = np.flatnonzero(is_quad), np.flatnonzero(~is_quad)
+    reasons = {}
 
-    quad = np.flatnonzero(is_quad)
-    of_quads = np.repeat(is_quad, labels.counts)
-    corners, faults, invalid[quad] = _repair_quads(labels.points[of_quads].reshape(-1, 4, 2))
-    reasons = {fault: quad[found] for fault, found in faults.items()}
-    if any(len(found) for found in reasons.values()):
-        points = labels.points.copy()
-        points[of_quads] = corners.reshape(-1, 2)
+    corners = (labels[quad] if len(other) else labels).points.reshape(-1, 4, 2)
+    if len(wrong := quad[spoilt := ~is_convex(corners)]):
+        points, own = labels.points.copy(), labels.offsets[wrong, None] + np.arange(4)
+        points[own], faults, invalid[wrong] = _repair_quads(corners[spoilt])
+        reasons = {fault: wrong[found] for fault, found in faults.items()}
         labels = replace(labels, points=points)
-
-    if not is_quad.all():
-        other = np.flatnonzero(~is_quad)
-        polygons, crossed, invalid[other] = _repair_polygons(labels[other])
+    if len(other):
+        polygons, crossed, invalid[other] = _repair_polygons(labels[other] if len(quad) else labels)
         reasons["self-crossing outline"] = other[crossed]
         labels = labels.updated(other, polygons) if len(quad) else polygons
     return Repaired(labels, {why: found for why, found in reasons.items() if len(found)}, invalid)
 
 
-def _repair_quads(quads: Floats) -> tuple[Floats, dict[str, Ints], Bools]:
-    edges = np.roll(quads, -1, axis=1) - quads
-    turns = cross(edges, np.roll(edges, -1, axis=1))
-    right, left = (turns > _NO_AREA).sum(1), (turns < -_NO_AREA).sum(1)
-    flat = (right + left) == 0
-    backwards = np.flatnonzero(left == 4)
-    crossed = np.flatnonzero((right == 2) & (left == 2))
-    folded = np.flatnonzero(~flat & (right < 4) & (left < 4) & ((right != 2) | (left != 2)))
+def is_convex(quads: Floats) -> Bools:
+    """Whether each of the (N, 4, 2) quads turns clockwise at every corner."""
+    return np.asarray(_turns(quads).min(0) > _NO_AREA)
 
-    quads = quads.copy()
-    for wrong in (crossed, folded):
-        quads[wrong] = _around_centre(quads[wrong])
+
+def _turns(quads: Floats) -> Floats:
+    """(4, N) positive where clockwise. In this order numpy works along whole rows."""
+    x, y = np.ascontiguousarray(quads.T)
+    across, down = x[_NEXT] - x, y[_NEXT] - y
+    return np.asarray(across * down[_NEXT] - down * across[_NEXT])
+
+
+def _repair_quads(quads: Floats) -> tuple[Floats, dict[str, Bools], Bools]:
+    """None of these is convex and clockwise. They are changed in place."""
+    turns = _turns(quads)
+    right, left = (turns > _NO_AREA).sum(0), (turns < -_NO_AREA).sum(0)
+    flat, backwards, crossed = right + left == 0, left == 4, (right == 2) & (left == 2)
+    folded = ~(flat | backwards | crossed)
+    quads[crossed | folded] = _around_centre(quads[crossed | folded])
     quads[backwards] = clockwise(quads[backwards])
     quads[folded] = min_area_rectangles(quads[folded])[0]
     faults = {
@@ -80,6 +85,8 @@ def _repair_polygons(labels: Labels) -> tuple[Labels, Ints, Bools]:
     labels, invalid = _without_stray_parts(labels)
     drawn = np.flatnonzero(~invalid)
     drawn = drawn[~_plainly_sound(labels[drawn] if invalid.any() else labels)]
+    if not len(drawn):
+        return labels, drawn, invalid
     shapes = labels[drawn].to_shapely()
     broken = ~shapely.is_valid(shapes)
     shapes[broken] = shapely.make_valid(shapes[broken], method="structure", keep_collapsed=False)

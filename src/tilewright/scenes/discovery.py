@@ -1,20 +1,19 @@
 """Walking a folder for images and for files that may hold labels."""
 
 import os
-import unicodedata
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
 from typing import NamedTuple
 
 from tilewright.errors import DataError, Finding
-from tilewright.formats.folders import Split, holds_labels, is_layout, split_of, subject_of
+from tilewright.formats.names import Split, fold, is_layout, split_of, splits_within, subject_of
 from tilewright.formats.table import READERS
 from tilewright.imagery.header import IMAGE_SUFFIXES
 
-_OTHER_SUFFIXES = {".yaml", ".yml"}.union(*(reader.suffixes for reader in READERS.values()))
+LABEL_SUFFIXES = {suffix for reader in READERS.values() for suffix in reader.suffixes}
+_OTHER_SUFFIXES = {".yaml", ".yml", *LABEL_SUFFIXES}
 _SKIPPED_FOLDERS = {"__MACOSX", "__pycache__", "@eaDir"}
 _NOT_DATA_IN_OUR_OUTPUT = {"HIST.tif", "ANCHORS.txt", "STATS.txt", "profile.json", "unfinished"}
 
@@ -29,6 +28,11 @@ class Folder:
     def subject(self) -> tuple[str, ...]:
         """Equal for a folder of images and the folder of their labels."""
         return tuple(subject for part in self.parts if (subject := subject_of(part)))
+
+    @cached_property
+    def folded(self) -> tuple[str, ...]:
+        """The parts of its whole path, as `fold` gives them."""
+        return tuple(map(fold, self.path.parts))
 
 
 class File(NamedTuple):
@@ -46,13 +50,9 @@ class File(NamedTuple):
         return "/".join((*self.folder.parts, self.name))
 
 
-def fold(name: str) -> str:
-    """Names compare without letter case, and however macOS or Windows composed their accents."""
-    return name.lower() if name.isascii() else unicodedata.normalize("NFC", name).casefold()
-
-
 def existing(place: str | PathLike[str]) -> Path:
-    path = Path(os.path.abspath(place))  # noqa: PTH100 - resolving a link would lose its neighbours
+    # Resolving a link would lose its neighbours.
+    path = Path(os.path.abspath(os.path.expanduser(place)))  # noqa: PTH100, PTH111
     if not os.path.exists(path):  # noqa: PTH110 - Path.exists raises for a name that is too long
         raise DataError("there is no such file or folder", path)
     return path
@@ -78,6 +78,23 @@ class Listing:
     others: list[File] = field(default_factory=list)
     folders: list[Path] = field(default_factory=list)
     findings: list[Finding] = field(default_factory=list)
+
+    def visit(self, folder: Folder, recursive: bool = True) -> list[File]:
+        """The files of another folder that may hold labels. Only the visit is recorded here."""
+        found = list_files(folder, recursive=recursive)
+        self.folders += [folder.path.parent, *found.folders]
+        self.findings += found.findings
+        return found.others
+
+
+def list_place(path: Path) -> Listing:
+    """A folder's files, or a label file alone, or one image with the files beside it."""
+    if path.is_dir():
+        return list_files(folder_at(path))
+    file = file_in(folder_at(path.parent), path.name)
+    if file.suffix in _OTHER_SUFFIXES:
+        return Listing(others=[file])
+    return replace(list_files(file.folder, recursive=False), images=[file])
 
 
 def list_files(top: Folder, *, recursive: bool = True) -> Listing:
@@ -128,42 +145,14 @@ def _sort_entries(
                 listing.images.append(file)
             elif file.suffix in _OTHER_SUFFIXES:
                 listing.others.append(file)
-    stated = [split_of(name) for name in inner]
-    if folder.split and len({*stated} - {None}) == 1:
-        # With no other split beside it, `val/train` is a class and `train/night_test` a place.
-        plain = ("-" not in subject_of(name) for name in inner)
-        stated = [s if p and s != "train" else None for s, p in zip(stated, plain, strict=True)]
     return [
-        Folder(folder.path / name, (*folder.parts, name), split or folder.split)
-        for name, split in zip(inner, stated, strict=True)
+        Folder(folder.path / name, (*folder.parts, name), split)
+        for name, split in zip(inner, splits_within(folder.split, inner), strict=True)
     ]
 
 
 def list_labels_beside(images: Path) -> Listing:
-    """The label folders that belong to a folder of images but lie outside it."""
-    listing = Listing()
-    for place, recursive in _places_beside(images):
-        found = list_files(folder_at(place), recursive=recursive)
-        listing.others += found.others
-        listing.folders += [place.parent, *found.folders]
-    return listing
+    from tilewright.scenes.search import _places_beside
 
-
-def _places_beside(images: Path) -> Iterator[tuple[Path, bool]]:
-    """`set/images` gives `set/labels`, and `set/images/train` gives `set/labels/train`."""
-    nested = bool(images.parent.name) and not subject_of(images.parent.name)
-    top = images.parent if nested else images
-    try:
-        siblings = sorted(p for p in top.parent.iterdir() if holds_labels(p.name) and p.is_dir())
-    except OSError:
-        return
-    subject = subject_of(top.name)
-    taken = bool(subject) and (top.parent / "images").is_dir()
-    for sibling in siblings:
-        own = subject_of(sibling.name)
-        if sibling == top or not (own == subject or not (own or taken)):
-            continue
-        if nested and (sibling / images.name).is_dir():
-            yield sibling / images.name, True
-        else:
-            yield sibling, not nested and own == subject
+    found = (list_files(folder_at(p), recursive=deep) for p, deep in _places_beside(images))
+    return Listing(others=[file for listing in found for file in listing.others])

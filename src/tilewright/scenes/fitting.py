@@ -1,6 +1,6 @@
 """Fitting a whole set's objects to their images at once: scale, repair, clip, and say so."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -17,7 +17,7 @@ from tilewright.imagery.header import Header
 from tilewright.parallel import run_tasks
 
 _ROUNDING = 0.1  # Pixels. An overshoot this small comes from a label file's last digit.
-_AT_ONCE = 1 << 14  # Objects. The temporary arrays for so many stay in the processor's cache.
+_AT_ONCE = 1 << 13  # Objects. The temporary arrays for so many stay in the processor's cache.
 
 
 class Fitted(NamedTuple):
@@ -30,7 +30,7 @@ class Fitted(NamedTuple):
 
 def agree_on_size(header: Header, entry: Entry, findings: list[Finding]) -> Header:
     """Labels drawn by a tool that ignores the EXIF turn state the image's stored size."""
-    if not entry.size or not all(entry.size) or entry.size == (header.width, header.height):
+    if entry.size is None or entry.size == (header.width, header.height):
         return header
     stated = f"{header.path.name} is stated to be {entry.size[0]} x {entry.size[1]}"
     stored = header.as_stored()
@@ -52,16 +52,16 @@ def fit_labels(parsed: Parsed, scene_of_entry: Ints, headers: Sequence[Header]) 
     rows = np.flatnonzero(scenes >= 0)
     rows = rows[np.argsort(scenes[rows], kind="stable")]
     stated = np.bincount(scenes[rows], minlength=len(headers))
-    _check_limits(parsed, scenes, stated)
+    if stated.max() > MAX_OBJECTS_PER_IMAGE:
+        message = f"one image has more than {MAX_OBJECTS_PER_IMAGE:,} objects; split the image"
+        raise DataError(message, *parsed.place((scenes == stated.argmax()).argmax()))
+    if parsed.labels.counts.max(initial=0) > MAX_POINTS_PER_OBJECT:
+        message = f"an outline has more than {MAX_POINTS_PER_OBJECT:,} points; simplify it"
+        raise DataError(message, *parsed.place(parsed.labels.counts.argmax()))
     sizes = np.array([(header.width, header.height) for header in headers], np.float64)
     batches = np.array_split(rows, len(rows) // _AT_ONCE + 1)
-
-    def fit(batch: Ints) -> tuple[Labels, Ints, list[Finding]]:
-        fitter = _Fitter(parsed)
-        return *fitter.fit(batch, sizes[scenes[batch]]), fitter.findings
-
     # Checking outlines releases the GIL, so threads help.
-    results = run_tasks(fit, batches) if len(batches) > 1 else map(fit, batches)
+    results = run_tasks(lambda batch: _fit(parsed, batch, sizes.take(scenes[batch], 0)), batches)
     labels, kept_rows, findings = zip(*results, strict=True)
     kept = np.concatenate(kept_rows)
     counts = np.bincount(scenes[kept], minlength=len(headers))
@@ -74,55 +74,43 @@ def fit_labels(parsed: Parsed, scene_of_entry: Ints, headers: Sequence[Header]) 
     )
 
 
-def _check_limits(parsed: Parsed, scenes: Ints, stated: Ints) -> None:
-    if stated.max() > MAX_OBJECTS_PER_IMAGE:
-        row = int((scenes == stated.argmax()).argmax())
-        message = f"one image has more than {MAX_OBJECTS_PER_IMAGE:,} objects; split the image"
-    elif parsed.labels.counts.max(initial=0) > MAX_POINTS_PER_OBJECT:
-        row = int(parsed.labels.counts.argmax())
-        message = f"an outline has more than {MAX_POINTS_PER_OBJECT:,} points; simplify it"
-    else:
-        return
-    raise DataError(
-        message, parsed.entries[parsed.owners[row]].path, int(parsed.lines[row]) or None
-    )
+def _fit(parsed: Parsed, rows: Ints, sizes: Floats) -> tuple[Labels, Ints, list[Finding]]:
+    """The usable objects among these rows, and their rows. `sizes` is (N, 2), their images'."""
+    labels = parsed.labels[rows]
+    findings: list[Finding] = []
+
+    def report(kind: str, what: str, rows: Ints) -> None:
+        findings.extend(
+            Finding(kind, f"{_named(parsed, r)} {what}", *parsed.place(r)) for r in rows
+        )
+
+    limits = np.repeat(sizes, labels.counts, axis=0)
+    with np.errstate(over="ignore", invalid="ignore"):
+        points = labels.points * limits if parsed.normalised else labels.points
+        points[(points < 0) & (points > -_ROUNDING)] = 0
+        if (over := points > limits).any():
+            np.copyto(points, limits, where=over & (points < limits + _ROUNDING))
+    labels, reasons, invalid = repair_labels(replace(labels, points=points))
+    for reason, found in reasons.items():
+        report("repaired-shape", f"was repaired: {reason}", rows[found[~invalid[found]]])
+    if invalid.any():
+        report("degenerate-shape", "has no area and is left out", rows[invalid])
+        labels, rows, sizes = labels[~invalid], rows[~invalid], sizes[~invalid]
+    if not over.any() and labels.points.min(initial=0) >= 0 and not reasons:
+        return labels, rows, findings
+    labels, index, visible = clip_labels(labels, *sizes.T)
+    report("outside-image", "lies outside its image and is left out", np.delete(rows, index))
+    report("clipped", "passes its image's edge and is clipped", rows[index[visible < 1]])
+    # An image's own edge is not a cut of ours.
+    return replace(labels, flags=labels.flags & ~np.uint8(Flag.CUT)), rows[index], findings
 
 
-class _Fitter:
-    def __init__(self, parsed: Parsed) -> None:
-        self._parsed = parsed
-        self.findings: list[Finding] = []
-
-    def fit(self, rows: Ints, sizes: Floats) -> tuple[Labels, Ints]:
-        """The usable objects among these rows, and their rows. `sizes` is (N, 2), their images'."""
-        labels = self._parsed.labels[rows]
-        if not len(rows):
-            return labels, rows
-        limits = np.repeat(sizes, labels.counts, axis=0)
-        with np.errstate(over="ignore", invalid="ignore"):
-            points = labels.points * limits if self._parsed.normalised else labels.points
-            inside = np.clip(points, 0, limits)
-            points = np.where(np.abs(points - inside) < _ROUNDING, inside, points)
-        labels, reasons, invalid = repair_labels(replace(labels, points=points))
-        for reason, found in reasons.items():
-            self._report("repaired-shape", f"was repaired: {reason}", rows[found[~invalid[found]]])
-        if invalid.any():
-            self._report("degenerate-shape", "has no area and is left out", rows[invalid])
-            labels, rows, sizes = labels[~invalid], rows[~invalid], sizes[~invalid]
-        labels, index, visible = clip_labels(labels, *sizes.T)
-        gone = np.delete(rows, index)
-        self._report("outside-image", "lies outside its image and is left out", gone)
-        self._report("clipped", "passes its image's edge and is clipped", rows[index[visible < 1]])
-        # An image's own edge is not a cut of ours.
-        return replace(labels, flags=labels.flags & ~np.uint8(Flag.CUT)), rows[index]
-
-    def _report(self, kind: str, what: str, rows: Iterable[int]) -> None:
-        parsed = self._parsed
-        for row in rows:
-            entry, line = parsed.entries[parsed.owners[row]], int(parsed.lines[row])
-            subject = f"a {parsed.class_names[parsed.labels.class_ids[row]]!r} object"
-            if not line:
-                x, y = parsed.labels.points[parsed.labels.offsets[row]]
-                image = entry.header.path.name if entry.header else entry.image
-                subject += f" at {x:g}, {y:g}" + (f" in {image}" if image else "")
-            self.findings.append(Finding(kind, f"{subject} {what}", entry.path, line or None))
+def _named(parsed: Parsed, row: int) -> str:
+    """An object's class, and its position too if it has no line."""
+    name = f"a {parsed.class_names[parsed.labels.class_ids[row]]!r} object"
+    if parsed.lines[row]:
+        return name
+    entry = parsed.entries[parsed.owners[row]]
+    x, y = parsed.labels.points[parsed.labels.offsets[row]]
+    image = entry.header.path.name if entry.header else entry.image
+    return f"{name} at {x:g}, {y:g}" + (f" in {image}" if image else "")

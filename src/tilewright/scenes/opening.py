@@ -1,24 +1,39 @@
 """`tilewright.open`: find images, read their headers and labels, and pair them."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import partial
 from os import PathLike
 from typing import NamedTuple
 
 import numpy as np
 
-from tilewright.errors import Finding, UsageError
+from tilewright.errors import DataError, Finding, UsageError
+from tilewright.formats.collector import Collector
 from tilewright.formats.files import check_encoding
 from tilewright.formats.reading import NoPairsError, Parsed, ReadOptions
 from tilewright.formats.table import get_reader
+from tilewright.formats.values import refuse_shares
+from tilewright.geometry.arrays import Ints
 from tilewright.scenes.discovery import existing
 from tilewright.scenes.fitting import agree_on_size, fit_labels
 from tilewright.scenes.pairing import UNPAIRED, stated_split
 from tilewright.scenes.recognition import Recognised
 from tilewright.scenes.salvage import read_what_can_be
 from tilewright.scenes.scene import Scene, SceneSet, Split
+from tilewright.scenes.search import find_labels
 from tilewright.scenes.source import Source
+from tilewright.scenes.splits import StatedSplits
+from tilewright.wording import counted
+
+
+class _Paired(NamedTuple):
+    """The labels of a source. By default it has none."""
+
+    parsed: Parsed = Collector().finish()
+    format: str | None = None
+    images: Sequence[int] = ()  # Per entry, as in `Pairs`.
+    splits: Sequence[Split | None] = ()  # Per entry, as its label file states it.
+    is_part: bool = False  # They may also cover images that were not asked for.
 
 
 def open_scenes(
@@ -45,6 +60,9 @@ def open_scenes(
         suffixes: Take only the images with these extensions, such as ["png", "jpg"].
         keep_going: Report a broken label file in `findings` instead of raising.
     """
+    if not isinstance(src, str | PathLike):
+        advice = "to take some scenes of an open set, index it: scenes[[0, 2]] or scenes[mask]"
+        raise UsageError(f"expected a path, not a {type(src).__name__}; {advice}")
     if missing_labels not in ("skip", "background"):
         raise UsageError(f"--missing-labels is skip or background, not {missing_labels!r}")
     if format is not None:
@@ -52,111 +70,128 @@ def open_scenes(
     check_encoding(encoding)
     source = Source(existing(src), suffixes)
     options = ReadOptions(source.root, format, encoding, class_property, source.every_header)
-    found = source.find_labels(None if labels is None else existing(labels), options)
-    if found is None:
-        return source.without_labels(options)
-    try:
-        pairing = _read_and_pair(source, found, options, keep_going)
-    except NoPairsError as error:
-        if keep_going:
-            source.findings.append(Finding("no-pairs", error.message, error.path, None, "error"))
-        elif source.is_part and labels is None and format is None:
-            message = "not used: these labels belong to other images"
-            source.findings.append(Finding("no-pairs", message, found.files[0].path, None, "note"))
-        else:
-            raise
-        return source.without_labels(options)
-    return _with_labels(source, pairing, missing_labels, options)
-
-
-class _Pairing(NamedTuple):
-    format: str
-    parsed: Parsed
-    images: list[int]  # Per entry, as in `Pairs`.
-    splits: list[Split | None]  # Per entry, as its label file states it.
+    given = None if labels is None else existing(labels)
+    paired = _Paired()
+    if found := find_labels(source.path, source.listing, given, source.index.is_named, options):
+        try:
+            paired = _read_and_pair(source, found, options, keep_going)
+        except NoPairsError as error:
+            if keep_going:
+                finding = Finding("no-pairs", error.message, error.path, error.line, "error")
+            elif found.only_named and labels is None and format is None:
+                message = "not used: these labels belong to other images"
+                finding = Finding("no-pairs", message, found.files[0].path, severity="note")
+            else:
+                raise
+            source.findings.append(finding)
+    else:
+        _note_unknown_files(source)
+    return _scene_set(source, paired, missing_labels == "skip", encoding)
 
 
 def _read_and_pair(
     source: Source, found: Recognised, options: ReadOptions, keep_going: bool
-) -> _Pairing:
+) -> _Paired:
     reader = get_reader(found.format)
-    files = {file.path: file for file in found.files}
-    read = partial(read_what_can_be, reader) if keep_going else reader.read
-    parsed = read(list(files), options)
-    entry_files = [files[entry.path] for entry in parsed.entries]
-    pairs = source.index.pair(parsed.entries, entry_files, reader)
+    paths = [file.path for file in found.files]
+    parsed = (partial(read_what_can_be, reader) if keep_going else reader.read)(paths, options)
+    by_path = dict(zip(map(str, paths), found.files, strict=True))
+    files = [by_path[str(entry.path)] for entry in parsed.entries]
+    pairs = source.index.pair(parsed.entries, files, reader)
     source.findings += [*found.findings, *parsed.findings, *pairs.findings]
     source.searched += parsed.side_files
     if max(pairs.images, default=UNPAIRED) < 0:
-        raise _nothing_pairs(source, found, parsed)
-    splits = [stated_split(*both, reader) for both in zip(parsed.entries, entry_files, strict=True)]
-    return _Pairing(found.format, parsed, pairs.images, splits)
+        stated = next((f", which names {e.image!r}" for e in parsed.entries if e.image), "")
+        message = (
+            f"no label pairs with any image. Looked at {counted(len(source.images), 'image')} "
+            f"such as {source.images[0].relative}, and "
+            f"{counted(len(paths), f'{found.format} file')} such as {paths[0]}{stated}; "
+            "give labels and images the same names, or choose others with --labels"
+        )
+        raise NoPairsError(message, source.path)
+    try:
+        if not parsed.normalised:
+            refuse_shares(parsed.labels, paths[0])
+    except DataError as error:
+        if not keep_going:
+            raise
+        source.findings.append(Finding("unreadable-labels", error.message, paths[0], None, "error"))
+    splits = [stated_split(*both, reader) for both in zip(parsed.entries, files, strict=True)]
+    return _Paired(
+        parsed, found.format, pairs.images, splits, found.only_named or not source.is_folder
+    )
 
 
-def _with_labels(
-    source: Source, pairing: _Pairing, missing_labels: str, options: ReadOptions
-) -> SceneSet:
-    parsed, splits = pairing.parsed, source.splits(options)
-    entry_of = {image: number for number, image in enumerate(pairing.images) if image >= 0}
+def _note_unknown_files(source: Source) -> None:
+    unknown = [
+        file
+        for file in source.listing.others
+        if file.suffix in (".json", ".xml", ".csv")
+        and not file.name.endswith(".aux.xml")
+        and (source.is_folder or source.index.is_named(file))
+    ]
+    if unknown:
+        others = f" and {len(unknown) - 1:,} more" if unknown[1:] else ""
+        message = (
+            f"no known format fits this file{others}; --from names one, and says what is amiss"
+        )
+        source.findings.append(Finding("skipped-file", message, unknown[0].path))
+
+
+def _scene_set(source: Source, paired: _Paired, skip_unlabelled: bool, encoding: str) -> SceneSet:
+    parsed = paired.parsed
+    entry_of = {image: number for number, image in enumerate(paired.images) if image >= 0}
     wanted: Sequence[int] = range(len(source.images))
-    if missing_labels == "skip":
+    if entry_of and skip_unlabelled:
         message = "has no labels, so it is left out; --missing-labels background keeps it"
         left_out = (source.images[image].path for image in wanted if image not in entry_of)
         source.findings += [Finding("missing-labels", message, path) for path in left_out]
         wanted = sorted(entry_of)
-    headers = source.readable(wanted)
-    for image in sorted(entry_of.keys() & headers.keys()):
-        if (entry := parsed.entries[entry_of[image]]).size:
-            headers[image] = agree_on_size(headers[image], entry, source.findings)
+    headers = source.headers(wanted)
+    entries = {image: parsed.entries[entry_of[image]] for image in headers if image in entry_of}
+    for image, entry in entries.items():
+        headers[image] = agree_on_size(headers[image], entry, source.findings)
+    by_label_file = {image: paired.splits[entry_of[image]] for image in entries}
+    splits = StatedSplits(source, encoding).of(headers, by_label_file)
 
     position = {image: number for number, image in enumerate(headers)}
-    scene_of_entry = np.array([position.get(image, -1) for image in pairing.images], np.int64)
-    fitted = fit_labels(parsed, scene_of_entry, list(headers.values()))
-    source.findings += fitted.findings
+    scene_of_entry = np.array([position.get(image, -1) for image in paired.images], np.int64)
+    labels, lines, offsets, invalid, findings = fit_labels(
+        parsed, scene_of_entry, [*headers.values()]
+    )
+    source.findings += findings
     scenes = []
     for number, (image, header) in enumerate(headers.items()):
-        own = slice(fitted.offsets[number], fitted.offsets[number + 1])
-        at = entry_of.get(image)
+        own, name = slice(offsets[number], offsets[number + 1]), source.images[image].relative
+        path, gsd = (entries[image].path, entries[image].gsd) if image in entries else (None, None)
         scenes.append(
-            Scene(
-                source.images[image].relative,
-                header,
-                fitted.labels[own],
-                splits.of(image, None if at is None else pairing.splits[at]),
-                fitted.invalid[number],
-                None if at is None else parsed.entries[at].path,
-                fitted.lines[own],
-                None if at is None else parsed.entries[at].gsd,
-            )
+            Scene(name, header, labels[own], splits[image], invalid[number], path, lines[own], gsd)
         )
-    unpaired = _count_unpaired(source, parsed, pairing.images, scene_of_entry < 0)
-    scene_set = source.scene_set(scenes, unpaired)
-    return replace(scene_set, class_names=parsed.class_names, format=pairing.format)
-
-
-def _count_unpaired(source: Source, parsed: Parsed, images: list[int], unused: np.ndarray) -> int:
-    """The objects whose image is missing or unreadable."""
-    counts = np.bincount(parsed.owners, minlength=len(parsed.entries))
-    total = 0
-    for number in np.flatnonzero(unused).tolist():
-        entry, image, count = parsed.entries[number], images[number], int(counts[number])
-        if image == UNPAIRED and not source.is_part:
-            sought = f"called {entry.image!r}" if entry.image else "for these labels"
-            message = f"found no image {sought}; {count:,} objects are left out"
-            source.findings.append(Finding("missing-image", message, entry.path, entry.line))
-            total += count
-        elif image >= 0:
-            total += count
-    return total
-
-
-def _nothing_pairs(source: Source, found: Recognised, parsed: Parsed) -> NoPairsError:
-    first = found.files[0].path
-    stated = next((entry.image for entry in parsed.entries if entry.image), None)
-    example = f"{first}, which names {stated!r}" if stated else first
-    message = (
-        f"no label pairs with any image. Looked at {len(source.images):,} images such as "
-        f"{source.images[0].relative}, and {len(found.files):,} {found.format} files such as "
-        f"{example}; give labels and images the same names, or choose others with --labels"
+    unpaired = _count_unpaired(source, paired, np.flatnonzero(scene_of_entry < 0))
+    return SceneSet(
+        tuple(scenes),
+        source.root,
+        parsed.class_names,
+        paired.format,
+        tuple(source.findings),
+        unpaired,
+        tuple(source.unreadable),
+        tuple(dict.fromkeys(source.searched)),
     )
-    return NoPairsError(message, source.path)
+
+
+def _count_unpaired(source: Source, paired: _Paired, unused: Ints) -> int:
+    """The objects of these entries whose image is missing or unreadable."""
+    counts = np.bincount(paired.parsed.owners, minlength=len(paired.images))
+    total = 0
+    for number in unused.tolist():
+        entry, image = paired.parsed.entries[number], paired.images[number]
+        if is_missing := image == UNPAIRED and not paired.is_part:
+            sought = f"called {entry.image!r}" if entry.image else "for these labels"
+            message = (
+                f"found no image {sought}, which leaves out {counted(counts[number], 'object')}"
+            )
+            source.findings.append(Finding("missing-image", message, entry.path, entry.line))
+        if is_missing or image >= 0:
+            total += int(counts[number])
+    return total

@@ -3,15 +3,14 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from tilewright.errors import DataError, Finding, UsageError
 from tilewright.formats.class_lists import LIST_NAMES
-from tilewright.formats.files import read_text
+from tilewright.formats.files import read_head, read_text
 from tilewright.formats.reading import Match, Reader
 from tilewright.formats.table import READERS, get_reader
-from tilewright.scenes.discovery import File
+from tilewright.scenes.discovery import LABEL_SUFFIXES, File
 
 _HEAD_BYTES = 16 << 10
 _SAMPLE = 32  # Files tried in a large folder. The reader refuses any stranger among the rest.
@@ -27,6 +26,7 @@ class Recognised(NamedTuple):
     format: str
     files: list[File]
     findings: list[Finding]
+    only_named: bool = False  # The labels of other images were passed over, or may be among these.
 
 
 class _Verdict(NamedTuple):
@@ -37,14 +37,12 @@ class _Verdict(NamedTuple):
     garbled: bool = False  # Not text in the encoding given.
 
 
-@dataclass
-class _Group:
-    """The files of one folder that have one suffix."""
+_Group = dict[_Verdict, list[File]]  # The files of one folder that have one suffix.
 
-    files: dict[_Verdict, list[File]] = field(default_factory=lambda: defaultdict(list))
 
-    def unclaimed(self) -> Iterable[tuple[_Verdict, File]]:
-        return ((v, file) for v, files in self.files.items() if not v.best for file in files)
+def is_note(file: File) -> bool:
+    """Whether its name is that of a list or a text that often lies among labels."""
+    return file.name.lower() in LIST_NAMES or bool(_NOTES.match(file.key))
 
 
 def recognise_labels(
@@ -56,14 +54,13 @@ def recognise_labels(
 ) -> Recognised | None:
     """`only_named` drops the label files of other images, for a part of a larger set."""
     folders: dict[object, list[File]] = defaultdict(list)
-    suffixes = {suffix for reader in _READERS for suffix in reader.suffixes}
     for file in candidates:
-        if file.suffix in suffixes and "ImageSets" not in file.folder.parts:
+        if file.suffix in LABEL_SUFFIXES and "ImageSets" not in file.folder.parts:
             folders[file.folder, file.suffix].append(file)
     groups = [_examine(files, is_named, encoding, only_named) for files in folders.values()]
     reader = get_reader(format) if format else _only_reader(groups, is_named)
     if reader is None:
-        return _without_format(groups, is_named, encoding)
+        return _without_format(groups, is_named, encoding, only_named)
     files, findings = _files_of(reader, groups, is_named)
     if not files and format:  # Let the reader say what is wrong with them.
         files = [
@@ -72,7 +69,7 @@ def recognise_labels(
             if file.suffix in reader.suffixes and (not reader.per_image or is_named(file))
         ]
     files.sort(key=lambda file: (file.folder.parts, file.name))
-    return Recognised(format or _NAMES[reader], files, findings) if files else None
+    return Recognised(format or _NAMES[reader], files, findings, only_named) if files else None
 
 
 def _examine(files: list[File], is_named: IsNamed, encoding: str, only_named: bool) -> _Group:
@@ -84,28 +81,23 @@ def _examine(files: list[File], is_named: IsNamed, encoding: str, only_named: bo
     told = {verdict for verdict in verdicts.values() if not verdict.blank}
     common = set(_READERS).intersection(*(verdict.fitting for verdict in told))
     usual = max(told, key=lambda v: (v.sure, -len(v.best))) if told and common else None
-    group = _Group()
+    group: _Group = defaultdict(list)
     for file in named:
-        group.files[verdicts.get(file) or usual or _judge(file, encoding)].append(file)
+        group[verdicts.get(file) or usual or _judge(file, encoding)].append(file)
     if only_named and len(others) > _SAMPLE and usual and usual.best[0].per_image:
         others = []
     for file in others:
         verdict = _judge(file, encoding)
         if only_named and all(reader.per_image for reader in verdict.best):
             continue
-        if verdict.best or not (file.name.lower() in LIST_NAMES or _NOTES.match(file.key)):
-            group.files[verdict].append(file)
+        if verdict.best or not is_note(file):
+            group[verdict].append(file)
     return group
 
 
 def _judge(file: File, encoding: str) -> _Verdict:
     path = file.path
-    try:
-        with path.open("rb") as stream:
-            head = stream.read(_HEAD_BYTES).decode(encoding, "replace")
-    except (OSError, UnicodeError):
-        return _Verdict(garbled=True)
-    head = head.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+    head = read_head(path, encoding, _HEAD_BYTES)
     if not head.strip():
         return _Verdict(blank=True)
     matches = {r: r.recognise(path, head) for r in _READERS if file.suffix in r.suffixes}
@@ -118,7 +110,7 @@ def _judge(file: File, encoding: str) -> _Verdict:
 
 def _only_reader(groups: list[_Group], is_named: IsNamed) -> Reader | None:
     """The fewest formats that explain every file, if that is one."""
-    left = [(v, files) for group in groups for v, files in group.files.items() if v.best]
+    left = [(v, files) for group in groups for v, files in group.items() if v.best]
     found: dict[Reader, list[File]] = {}
     while left:
         votes: Counter[Reader] = Counter()
@@ -143,19 +135,19 @@ def _files_of(
     reader: Reader, groups: list[_Group], is_named: IsNamed
 ) -> tuple[list[File], list[Finding]]:
     """Empty and damaged files belong to the format too, unless their folder holds another."""
-    verdicts = {verdict for group in groups for verdict in group.files}
+    verdicts = {verdict for group in groups for verdict in group}
     ours = {v for v in verdicts if reader in v.best} or {v for v in verdicts if reader in v.fitting}
-    files = [file for group in groups for v in group.files if v in ours for file in group.files[v]]
+    files = [file for group in groups for v in group if v in ours for file in group[v]]
     taken = {(file.key, file.folder.split) for file in files}
     findings = []
     for group in groups:
-        claimed = not ours.isdisjoint(group.files)
+        claimed = not ours.isdisjoint(group)
         if claimed:  # It would be ours by its neighbours, though another format fits it better.
-            for verdict in (v for v in group.files if v not in ours and reader in v.fitting):
-                files += group.files[verdict]
-        elif any(verdict.best for verdict in group.files):
+            for verdict in (v for v in group if v not in ours and reader in v.fitting):
+                files += group[verdict]
+        elif any(verdict.best for verdict in group):
             continue
-        for verdict, file in group.unclaimed():
+        for verdict, file in _unclaimed([group]):
             if file.suffix not in reader.suffixes:
                 continue
             if not reader.per_image:
@@ -170,10 +162,16 @@ def _files_of(
     return files, findings
 
 
-def _without_format(groups: list[_Group], is_named: IsNamed, encoding: str) -> Recognised | None:
+def _unclaimed(groups: list[_Group]) -> Iterable[tuple[_Verdict, File]]:
+    return ((v, file) for group in groups for v in group if not v.best for file in group[v])
+
+
+def _without_format(
+    groups: list[_Group], is_named: IsNamed, encoding: str, only_named: bool
+) -> Recognised | None:
     """Images whose labels cannot be understood must not pass for images without labels."""
     blank = []
-    for verdict, file in (pair for group in groups for pair in group.unclaimed()):
+    for verdict, file in _unclaimed(groups):
         if verdict.garbled:
             read_text(file.path, encoding)
         if file.suffix == ".txt" and is_named(file):
@@ -183,4 +181,4 @@ def _without_format(groups: list[_Group], is_named: IsNamed, encoding: str) -> R
             names = ", ".join(name for name, r in READERS.items() if ".txt" in r.suffixes)
             message = f"cannot tell the format of these labels; name it with --from ({names})"
             raise DataError(message, file.path)
-    return Recognised("yolo", blank, []) if blank else None
+    return Recognised("yolo", blank, [], only_named) if blank else None

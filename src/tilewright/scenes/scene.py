@@ -7,12 +7,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import overload
+from typing import Any, overload
 
 import numpy as np
+from numpy.typing import NDArray
 
 from tilewright.errors import Finding, UsageError
-from tilewright.formats.folders import Split
+from tilewright.formats.names import Split
 from tilewright.geometry.arrays import Ints
 from tilewright.geometry.labels import Labels
 from tilewright.imagery.header import Header
@@ -49,6 +50,12 @@ class SceneSet(Sequence[Scene]):
     def labelled(self) -> bool:
         return self.format is not None
 
+    @property
+    def why_unlabelled(self) -> str:
+        """For a message about a set in which no labels were found."""
+        hints = (f" ({f})" for f in self.findings if f.kind in ("skipped-file", "no-pairs"))
+        return f"found no labels{next(hints, '')}; if they lie elsewhere, name them with --labels"
+
     @cached_property
     def all_labels(self) -> Labels:
         """Every scene's objects, one scene after another, each in its own scene's pixels."""
@@ -63,11 +70,13 @@ class SceneSet(Sequence[Scene]):
     @overload
     def __getitem__(self, index: int) -> Scene: ...
     @overload
-    def __getitem__(self, index: slice) -> SceneSet: ...
-    def __getitem__(self, index: int | slice) -> Scene | SceneSet:
-        if isinstance(index, slice):
-            return replace(self, scenes=self.scenes[index])
-        return self.scenes[index]
+    def __getitem__(self, index: slice | Sequence[int] | NDArray[Any]) -> SceneSet: ...
+    def __getitem__(self, index: Any) -> Scene | SceneSet:
+        """One scene, or the set of those that a slice, a mask or indices pick."""
+        if isinstance(index, int | np.integer):
+            return self.scenes[int(index)]
+        picked = np.arange(len(self))[index].tolist()
+        return replace(self, scenes=tuple(self.scenes[at] for at in picked))
 
     def __repr__(self) -> str:
         objects = sum(len(scene.labels) for scene in self)

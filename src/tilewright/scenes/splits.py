@@ -1,111 +1,154 @@
-"""The splits that a data set states in `data.yaml` or in lists of images."""
+"""The splits that a data set states in `data.yaml`, in names, or in lists of images."""
 
+import os
+import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Mapping
+from itertools import takewhile
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 from tilewright.errors import Finding
 from tilewright.formats.class_lists import read_data_yaml
 from tilewright.formats.files import numbered_lines, read_text
-from tilewright.formats.folders import Split, split_of
-from tilewright.scenes.discovery import File, Folder, fold
+from tilewright.formats.names import Split, fold, split_of, subject_of
+from tilewright.scenes.discovery import File, Folder, folder_at, list_files
+from tilewright.scenes.source import Source
+from tilewright.wording import counted
 
-_SPLITS: tuple[Split, ...] = ("train", "val", "test")
-_LIST_STEMS = {"train", "val", "valid", "test", "trainval"}
+_LIST_NAME = re.compile(r"(?:\d+_)?(train|val|valid|test|trainval)(?:\d*|_list)\.txt")
+_LIST_FOLDERS = ("imagesets", "main", "split", "splits", "lists")
+
+_Parts = tuple[str, ...]  # Of an absolute path, folded.
 
 
 class StatedSplits:
-    """`data.yaml` beats the names of folders and label files, which beat loose lists."""
+    """`data.yaml` beats the names of label files and folders, which beat loose lists."""
 
-    def __init__(self, images: Sequence[File], others: Sequence[File], encoding: str) -> None:
-        self._images, self._encoding = images, encoding
-        self._folders = {image.folder for image in images}
-        self._by_name: dict[str, list[int]] = {}
+    def __init__(self, source: Source, encoding: str) -> None:
+        self._source, self._encoding = source, encoding
+        self._folders = {image.folder for image in source.images}
         self._of_folders: dict[Folder, Split] = {}
         self._of_images: dict[int, Split] = {}
         self._of_lists: dict[int, Split] = {}
-        self.findings: list[Finding] = []
-        self.files: list[Path] = []
-        lists = [file for file in others if file.key in _LIST_STEMS and file.suffix == ".txt"]
-        for file in others:
+        self._closed: set[_Parts] = set()  # Folders for which a file says what is for training.
+        files = [*source.listing.others, *_files_above(source.root)] if source.is_folder else []
+        lists = []
+        for file in files:
             if file.suffix in (".yaml", ".yml"):
                 self._read_yaml(file)
+            elif found := _LIST_NAME.fullmatch(file.key + file.suffix):
+                lists.append((found[1], file.path))
         # VOC's trainval.txt repeats train.txt and val.txt, so it only fills their gaps.
-        for file in sorted(lists, key=lambda file: (file.key == "trainval", file.key != "train")):
-            parts = file.folder.parts
-            if parts[-1:] not in (("Layout",), ("Segmentation",), ("Action",)):
-                home = parts[: parts.index("ImageSets")] if "ImageSets" in parts else parts
-                self._read_list(file.path, home, split_of(file.key) or "train", self._of_lists)
+        for word, path in sorted(lists, key=lambda one: (one[0] == "trainval", one[0] != "train")):
+            home = _parts(path.parent)
+            while home[-1] in _LIST_FOLDERS:
+                home = home[:-1]
+            self._read_list(path, home, split_of(word) or "train", self._of_lists)
 
-    def of(self, image: int, by_label_file: Split | None) -> Split | None:
-        folder = self._images[image].folder
-        return (
-            self._of_images.get(image)
+    def of(
+        self, images: Iterable[int], labelled: Mapping[int, Split | None]
+    ) -> dict[int, Split | None]:
+        """`labelled` has each image with a label file, and the split that the file's name states.
+
+        One that its set leaves out of training may be a test image, and so becomes one.
+        """
+        folders = {image: self._source.images[image].folder for image in images}
+        splits = {
+            image: self._of_images.get(image)
             or self._of_folders.get(folder)
-            or by_label_file
+            or labelled.get(image)
             or folder.split
             or self._of_lists.get(image)
-        )
+            for image, folder in folders.items()
+        }
+        unsplit = [image for image, split in splits.items() if not split and image in labelled]
+        by_name = {(folder, labelled.get(at) or folder.split) for at, folder in folders.items()}
+        closed = self._closed | self._divided(by_name)
+        within = {folder for folder in self._folders for home in closed if _lies_in(folder, home)}
+        if "train" in splits.values() and (held := [i for i in unsplit if folders[i] in within]):
+            message = (
+                f"{counted(len(held), 'image')} in none of the source's splits, such as this, "
+                "went to the test split; to train on them, list them or move them to training"
+            )
+            path = self._source.images[held[0]].path
+            self._source.findings.append(Finding("no-split", message, path))
+            splits.update(dict.fromkeys(held, "test"))
+        return splits
+
+    def _divided(self, stated: set[tuple[Folder, Split | None]]) -> set[_Parts]:
+        """The folders that hold training and another split. A lone `train` may be a class."""
+        splits = defaultdict(set)
+        for folder, split in stated:
+            above = tuple(takewhile(lambda part: not split_of(part), folder.parts))
+            splits[() if above == folder.parts else above].add(split)
+        homes = (above for above, own in splits.items() if "train" in own and own & {"val", "test"})
+        return {_parts(self._source.root.joinpath(*above)) for above in homes}
 
     def _read_yaml(self, file: File) -> None:
         content = read_data_yaml(file.path, self._encoding)
-        self.files.append(file.path)
-        home = file.folder.parts
-        for split in _SPLITS:  # Training comes first: `val` may name the same folder.
+        self._source.searched.append(file.path)
+        top = content["path"] if isinstance(content.get("path"), str) else ""
+        for split in get_args(Split):  # Training comes first: `val` may name the same folder.
             stated: Any = content.get(split) or content.get(split.replace("val", "valid")) or []
             for place in stated if isinstance(stated, list) else [stated]:
                 if isinstance(place, str):
-                    self._assign(
-                        file, home, _parts(f"{content.get('path', '')}/{place}"), place, split
-                    )
+                    self._assign(file.folder.path, _steps(top), _steps(place), split)
 
-    def _assign(
-        self, file: File, home: tuple[str, ...], parts: list[str], place: str, split: Split
-    ) -> None:
+    def _assign(self, home: Path, top: list[str], place: list[str], split: Split) -> None:
         """Paths are often another machine's, so the longest end of one that exists is taken."""
-        shortest = min(2, len(_parts(place)))
-        for first in range(len(parts) - max(shortest, 1) + 1):
-            end = tuple(parts[first:])
-            if end[-1].lower().endswith(".txt"):
-                if (path := file.folder.path.joinpath(*end)).is_file():
-                    self._read_list(path, home, split, self._of_images)
-                    return
-            elif inside := [f for f in self._folders if f.parts[: len(home + end)] == home + end]:
-                for folder in inside:
-                    # `train: images` must not swallow `images/val`.
-                    nested = len(folder.parts) > len(home + end) and split_of(folder.parts[-1])
-                    if folder not in self._of_folders or folder.split == split:
-                        self._of_folders[folder] = nested or split
+        steps, shortest = top + place, 2 if place[1:] else 1
+        for first in range(len(steps) - shortest + 1):
+            path = home.joinpath(*steps[first:])
+            if path.suffix.lower() == ".txt" and os.path.isfile(path):  # noqa: PTH113 - any length
+                self._read_list(path, _parts(home), split, self._of_images)
+                return
+            parts = _parts(path)
+            inside = [folder for folder in self._folders if _lies_in(folder, parts)]
+            for folder in inside:
+                # `train: images` must not swallow `images/val`.
+                below = map(split_of, folder.path.parts[len(parts) :])
+                held_out = (
+                    folder.split if folder.split != "train" and folder.split in below else None
+                )
+                if folder not in self._of_folders or folder.split == split:
+                    self._of_folders[folder] = held_out or split
+            if inside:
+                if split == "train":
+                    self._closed.add(_parts(home))
                 return
 
-    def _read_list(
-        self, path: Path, home: tuple[str, ...], split: Split, splits: dict[int, Split]
-    ) -> None:
-        self.files.append(path)
+    def _read_list(self, path: Path, home: _Parts, split: Split, splits: dict[int, Split]) -> None:
+        images = self._source.images
+        if not (within := {folder for folder in self._folders if _lies_in(folder, home)}):
+            return
+        self._source.searched.append(path)
         for line, text in numbered_lines(read_text(path, self._encoding)):
-            for image in self._named(_parts(fold(text.partition("\t")[0])), home):
-                if splits.setdefault(image, split) != split and path.stem != "trainval":
-                    name = self._images[image].relative
-                    message = f"{name} is also listed for {splits[image]}, and stays there"
-                    self.findings.append(Finding("two-splits", message, path, line))
-
-    def _named(self, stated: list[str], home: tuple[str, ...]) -> Iterator[int]:
-        """The images under `home` whose paths end most like the stated one."""
-        if not self._by_name:
-            self._by_name = defaultdict(list)
-            for index, image in enumerate(self._images):
-                self._by_name[image.key].append(index)
-                self._by_name[image.key + image.suffix].append(index)
-        likeness = {}
-        for index in self._by_name.get(stated[-1], ()) if stated else ():
-            parts = self._images[index].folder.parts
-            if parts[: len(home)] == home:
-                pairs = zip(stated[-2::-1], parts[::-1], strict=False)
-                likeness[index] = sum(a == fold(b) for a, b in pairs)
-        return (index for index, like in likeness.items() if like == max(likeness.values()))
+            for image in self._source.index.called(text.partition("\t")[0], within):
+                if split == "train":
+                    self._closed.add(home)
+                if splits.setdefault(image, split) != split and "trainval" not in path.name:
+                    message = f"{images[image].relative} is also listed for {splits[image]}"
+                    finding = Finding("two-splits", f"{message}, and stays there", path, line)
+                    self._source.findings.append(finding)
 
 
-def _parts(path: str) -> list[str]:
-    parts = path.replace("\\", "/").split("/")
-    return [part for part in parts if part not in ("", ".", "..") and not part.endswith(":")]
+def _files_above(root: Path) -> list[File]:
+    """`set/images` is split as `set` says."""
+    if not root.name or subject_of(root.name):
+        return []
+    beside = list_files(folder_at(root.parent), recursive=False)
+    return beside.others + list_files(folder_at(root.with_name("ImageSets"))).others
+
+
+def _parts(path: Path) -> _Parts:
+    return tuple(map(fold, path.parts))
+
+
+def _lies_in(folder: Folder, home: _Parts) -> bool:
+    return folder.folded[: len(home)] == home
+
+
+def _steps(path: str) -> list[str]:
+    steps = path.replace("\\", "/").split("/")
+    return [step for step in steps if step not in ("", ".", "..") and ":" not in step]

@@ -1,6 +1,8 @@
-"""What the name of a folder or a label file says: its role, and its split."""
+"""How names compare, and what that of a folder or a label file says: its role and its split."""
 
 import re
+import unicodedata
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import Literal
 
@@ -18,14 +20,24 @@ _SPLIT = re.compile(
 )
 
 
-def _words(name: str) -> list[str]:
-    return [word for word in re.split(r"[-_. ]", name.casefold()) if word]
+def composed(name: str) -> str:
+    """macOS writes an accent as a character of its own, and other systems do not."""
+    return unicodedata.normalize("NFC", name)
+
+
+def fold(name: str) -> str:
+    """Equal for names that differ only in letter case, or in how their accents are composed."""
+    return name.lower() if name.isascii() else composed(name).casefold()
+
+
+def words_of(name: str) -> list[str]:
+    return [word for word in re.split(r"[-_. ]", fold(name)) if word]
 
 
 @lru_cache(maxsize=4096)
 def subject_of(name: str) -> str:
     """The name without the words that only tell images from labels: `train_gts` gives `train`."""
-    return "-".join(word for word in _words(name) if word not in _ROLE_WORDS)
+    return "-".join(word for word in words_of(name) if word not in _ROLE_WORDS)
 
 
 @lru_cache(maxsize=4096)
@@ -37,8 +49,22 @@ def split_of(name: str) -> Split | None:
     return "train" if found["train"] else "val" if found["val"] else "test"
 
 
+def splits_within(outer: Split | None, names: Sequence[str]) -> list[Split | None]:
+    """The splits of the folders that lie in one whose own split is `outer`.
+
+    A split may be divided again. If it is not, only a plain `val` or `test` leaves it:
+    `val/train` is a class, and `train/night_test` a place.
+    """
+    stated = [split_of(name) for name in names]
+    is_divided = not outer or len({*stated} - {None}) > 1
+    return [
+        own if own and (is_divided or (own != "train" and "-" not in subject_of(name))) else outer
+        for name, own in zip(names, stated, strict=True)
+    ]
+
+
 def holds_labels(name: str) -> bool:
-    return not _LABEL_WORDS.isdisjoint(_words(name))
+    return not _LABEL_WORDS.isdisjoint(words_of(name))
 
 
 def is_layout(name: str) -> bool:
