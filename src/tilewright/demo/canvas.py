@@ -1,15 +1,17 @@
 """A surface seen from above: flat shapes with a colour and a height, drawn in metres."""
 
-from dataclasses import dataclass, field, replace
+import cmath
+import math
+from dataclasses import dataclass, field
 
 import cv2
 import numpy as np
-from affine import Affine
 from numpy.typing import ArrayLike, NDArray
 
 from tilewright.geometry.arrays import Floats
 
 Colour = tuple[float, float, float]
+Pair = tuple[float, float]
 
 HEIGHT_STEP = 0.25  # metres
 _FRACTION_BITS = 4  # OpenCV takes fixed-point coordinates
@@ -27,16 +29,17 @@ class Canvas:
 
 @dataclass(frozen=True)
 class Pen:
-    """Draws in a frame of its own, in which x is forward."""
+    """Draws in a frame of its own, in which x is forward. A point is the number x + iy."""
 
     canvas: Canvas
-    to_pixels: Affine
+    origin: complex  # in pixels
+    metre: complex  # one metre forward, in pixels
     rng: np.random.Generator
 
     def at(self, x: float, y: float, angle: float = 0) -> "Pen":
         """A pen whose origin is (x, y), turned clockwise by `angle` degrees."""
-        moved = self.to_pixels @ Affine.translation(x, y) @ Affine.rotation(angle)
-        return replace(self, to_pixels=moved)
+        turned = self.metre * cmath.rect(1, math.radians(angle))
+        return Pen(self.canvas, self.origin + self.metre * complex(x, y), turned, self.rng)
 
     def pick(self, colours: list[Colour]) -> Colour:
         """One of the colours, a little lighter or darker."""
@@ -44,8 +47,8 @@ class Pen:
 
     def sees(self, reach: float) -> bool:
         """Whether anything within `reach` metres of the origin could be on the canvas."""
-        a, b, x, _, _, y = self.to_pixels[:6]
-        margin = reach * (abs(a) + abs(b))
+        x, y = self.origin.real, self.origin.imag
+        margin = reach * (abs(self.metre.real) + abs(self.metre.imag))
         height, width = self.canvas.heights.shape
         return bool(-margin < x < width + margin and -margin < y < height + margin)
 
@@ -59,44 +62,34 @@ class Pen:
 
     def polygon(self, points: ArrayLike, colour: Colour, height: float | None = None) -> None:
         """Without a `height`, it is paint on what lies there."""
-        # OpenCV counts from pixel centres.
-        fixed = [np.rint((self._pixels(points) - 0.5) * (1 << _FRACTION_BITS)).astype(np.int32)]
+        fixed = [self._fixed(points)]
         cv2.fillPoly(self.canvas.colours, fixed, colour, cv2.LINE_8, _FRACTION_BITS)
         if height is not None:
             steps = (height / HEIGHT_STEP,)
             cv2.fillPoly(self.canvas.heights, fixed, steps, cv2.LINE_8, _FRACTION_BITS)
 
-    def box(
-        self,
-        centre: tuple[float, float],
-        size: tuple[float, float],
-        colour: Colour,
-        height: float | None = None,
-    ) -> None:
+    def box(self, centre: Pair, size: Pair, colour: Colour, height: float | None = None) -> None:
         self.polygon(_SQUARE * size + centre, colour, height)
 
     def disc(
-        self,
-        centre: tuple[float, float],
-        radius: float,
-        colour: Colour,
-        height: float | None = None,
+        self, centre: Pair, radius: float, colour: Colour, height: float | None = None
     ) -> None:
         self.polygon(_CIRCLE * radius + centre, colour, height)
 
     def lines(self, paths: ArrayLike, colour: Colour) -> None:
         """Hairlines along (N, K, 2) paths."""
-        fixed = np.rint((self._pixels(paths) - 0.5) * (1 << _FRACTION_BITS)).astype(np.int32)
-        cv2.polylines(
-            self.canvas.colours, list(fixed), False, colour, 1, cv2.LINE_8, _FRACTION_BITS
-        )
+        fixed = list(self._fixed(paths))
+        cv2.polylines(self.canvas.colours, fixed, False, colour, 1, cv2.LINE_8, _FRACTION_BITS)
 
     def _pixels(self, points: ArrayLike) -> Floats:
-        a, b, c, d, e, f = self.to_pixels[:6]
-        pixels: Floats = np.asarray(points, np.float64) @ np.array([[a, d], [b, e]]) + (c, f)
-        return pixels
+        own = np.ascontiguousarray(points, np.float64).view(np.complex128)
+        return (own * self.metre + self.origin).view(np.float64)
+
+    def _fixed(self, points: ArrayLike) -> NDArray[np.int32]:
+        """For OpenCV, which counts from pixel centres."""
+        return np.rint((self._pixels(points) - 0.5) * (1 << _FRACTION_BITS)).astype(np.int32)
 
 
 def shade(colour: Colour, factor: float) -> Colour:
-    red, green, blue = (min(255.0, value * factor) for value in colour)
-    return red, green, blue
+    red, green, blue = colour
+    return min(red * factor, 255), min(green * factor, 255), min(blue * factor, 255)

@@ -28,9 +28,10 @@ def write_harbour(folder: Path, number: int) -> None:
     """Write a GeoTIFF into `folder`/images, and its DOTA labels into `folder`/labelTxt."""
     rng = generator("harbour", number)
     shape = HEIGHT * _FINER, WIDTH * _FINER
-    canvas = Canvas(np.tile(np.array(_SEA, np.uint8), (*shape, 1)), np.zeros(shape, np.uint8))
-    centred = Affine.translation(shape[1] / 2, shape[0] / 2) @ Affine.scale(_FINER / GSD)
-    _paint(Pen(canvas, centred, rng).at(0, 0, _COASTS[number % len(_COASTS)]).at(0, -50))
+    canvas = Canvas(np.zeros((*shape, 3), np.uint8), np.zeros(shape, np.uint8))
+    centred = Pen(canvas, complex(WIDTH, HEIGHT) * _FINER / 2, _FINER / GSD, rng)
+    centred.box((0, 0), (WIDTH * GSD + 2, HEIGHT * GSD + 2), _SEA)
+    _paint(centred.at(0, 0, _COASTS[number % len(_COASTS)]).at(0, -50))
     size = WIDTH, HEIGHT
     colours = cv2.resize(canvas.colours, size, interpolation=cv2.INTER_AREA)
     heights = cv2.resize(canvas.heights, size, interpolation=cv2.INTER_AREA)
@@ -51,7 +52,7 @@ def _write_geotiff(path: Path, counts: NDArray[np.uint16], number: int) -> None:
     shape = {"width": WIDTH, "height": HEIGHT, "count": 3, "dtype": "uint16"}
     layout = {"driver": "GTiff", "tiled": True, "photometric": "RGB"}
     with rasterio.open(path, "w", crs="EPSG:32631", transform=transform, **shape, **layout) as file:
-        file.write(counts.transpose(2, 0, 1))
+        file.write(counts)
 
 
 def _paint(pen: Pen) -> None:
@@ -126,9 +127,10 @@ def _marina(pen: Pen) -> None:
 
 
 def _wake(pen: Pen, length: float) -> None:
-    for behind in pen.rng.random(500) ** 1.7:
-        x = length * (0.2 - 5 * behind)
-        arm = pen.rng.choice([-1, 0, 0, 1]) * length * (0.14 + 0.9 * behind)
-        y, fade = arm + pen.rng.normal(0, 0.5 + 1.3 * behind), (1 - behind) ** 2
-        red, green, blue = np.add(_SEA, np.subtract(_FOAM, _SEA) * (0.1 + 0.8 * fade)).tolist()
-        pen.box((x, y), (2.2, 0.3), (red, green, blue))
+    """Specks of foam, in two arms and a trail, that spread and fade."""
+    behind = pen.rng.random(500) ** 1.7
+    arms = pen.rng.choice([-1, 0, 0, 1], len(behind)) * length * (0.14 + 0.9 * behind)
+    xs, ys = length * (0.2 - 5 * behind), arms + pen.rng.normal(0, 0.5 + 1.3 * behind)
+    foam = _SEA + np.outer(0.1 + 0.8 * (1 - behind) ** 2, np.subtract(_FOAM, _SEA))
+    for x, y, colour in zip(xs, ys, foam.tolist(), strict=True):
+        pen.box((x, y), (2.2, 0.3), colour)

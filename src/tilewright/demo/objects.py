@@ -54,10 +54,10 @@ def tank(pen: Pen, radius: float) -> None:
     pen.at(0, 0, pen.rng.uniform(0, 360)).box((radius / 2, 0), (radius, 0.6), (140, 138, 132))
 
 
-def boat(pen: Pen, length: float) -> bool:
+def boat(pen: Pen, length: float) -> None:
     beam = 1.2 + length * 0.21
     if not pen.claim("boat", length + 0.4, beam + 0.4):
-        return False
+        return
     hull = _hull(length, beam, bow=0.55)
     pen.polygon(hull, pen.pick([WHITE]), 1.25)
     if pen.rng.random() < 0.5:
@@ -65,14 +65,13 @@ def boat(pen: Pen, length: float) -> bool:
     pen.box((-length * 0.04, 0), (length * 0.38, beam * 0.55), GLASS, 2.5)
     roof = pen.pick([WHITE, WHITE, WHITE, (56, 84, 140)])
     pen.box((-length * 0.09, 0), (length * 0.3, beam * 0.52), roof)
-    return True
 
 
-def ship(pen: Pen, length: float, cargo: str) -> bool:
+def ship(pen: Pen, length: float, cargo: str) -> None:
     """`cargo` is containers, oil or bulk."""
     beam = 6 + length * 0.125
     if not pen.claim("ship", length + 1, beam + 1):
-        return False
+        return
     deck = pen.pick([(96, 92, 92), (112, 72, 64)] if cargo == "containers" else _DECKS)
     pen.polygon(_hull(length, beam, bow=0.17), (176, 172, 166), 7)
     pen.polygon(_hull(length - 1.6, beam - 1.4, bow=0.17), deck)
@@ -100,7 +99,6 @@ def ship(pen: Pen, length: float, cargo: str) -> bool:
     for side in (-1, 1):
         pen.box((bridge - 3, side * beam * 0.42), (5, 1.6), (214, 110, 44))
         pen.box((length * 0.43, side * beam * 0.12), (2.6, 2.2), (52, 54, 56), 8.5)
-    return True
 
 
 def container_row(pen: Pen, count: int, base: float, filled: float) -> None:

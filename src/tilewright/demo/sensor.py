@@ -21,7 +21,7 @@ _GAINS, _HAZE = (5.6, 6.4, 4.9), (140, 230, 310)
 def exposed(
     colours: NDArray[Any], heights: NDArray[Any], gsd: float, rng: np.random.Generator
 ) -> NDArray[np.uint16]:
-    """(H, W, 3) counts, from a canvas's colours and heights at `gsd` metres per pixel."""
+    """(3, H, W) counts, from a canvas's colours and heights at `gsd` metres per pixel."""
     shape = heights.shape
     grime = 0.03 * _noise(shape, 90, rng) + 0.022 * _noise(shape, 14, rng)
     grime += 0.022 * _noise(shape, 2.5, rng)
@@ -32,14 +32,15 @@ def exposed(
     silt, dark = _noise(shape, 420, rng) * water * np.float32(0.45), _shadows(heights, gsd)
     grain = rng.standard_normal(shape, np.float32) * 7
 
-    grey = colours.mean(2, dtype=np.float32) * (1 - _SATURATION)
-    counts = np.empty((*shape, 3), np.uint16)
-    for band in range(3):
-        level = (colours[..., band] * np.float32(_SATURATION) + grey + silt * _SILT[band]) * light
-        level *= 1 - dark * (1 - _SKYLIGHT[band])
-        sharp = level * _GAINS[band] + _HAZE[band]
-        counts[..., band] = cv2.GaussianBlur(sharp, (3, 3), 0.45) + grain
-    return counts
+    planes = [plane.astype(np.float32) for plane in cv2.split(colours)]
+    grey = sum(planes) * ((1 - _SATURATION) / 3)
+    bands = []
+    for band, level in enumerate(planes):
+        level *= _SATURATION
+        level += grey + silt * _SILT[band]
+        level *= light * (_GAINS[band] - dark * (_GAINS[band] * (1 - _SKYLIGHT[band])))
+        bands.append(cv2.GaussianBlur(level, (3, 3), 0.45) + grain + _HAZE[band])
+    return np.array(bands, np.uint16)
 
 
 def _noise(
