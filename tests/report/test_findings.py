@@ -1,9 +1,11 @@
 """Each finding appears when it is true, and goes when its remedy is followed."""
 
+import json
+
 import numpy as np
 import pytest
-import rasterio
 from made_scenes import geo_scene, noise, random_boxes, run, yolo_scene
+from rasterio.rio.main import main_group as rio
 from report_pages import Page, text
 
 BOXES = [[20, 20, 50, 50], [150, 160, 190, 190]]
@@ -56,12 +58,53 @@ def test_objects_too_small_for_the_network_are_enlarged(src, planned, side):
     assert "tiny" not in planned("--val", 0, *page.remedy("tiny")).findings
 
 
+def test_a_named_model_says_what_is_too_small(src, planned):
+    yolo_scene(src, "a", (300, 260), [*BOXES, [100, 100, 106, 102]])
+    page = planned("--val", 0, "--model", "yolov8", "--valid-range", 0, 100)
+    assert "too small for the network" in text(page.findings["tiny"])
+
+
 def test_objects_that_a_grid_cuts_are_told_apart(src, planned):
     yolo_scene(src, "a", (256, 256), [[108, 10, 148, 40], [96, 60, 136, 90], BOXES[0]])
     grid = "--val", 0, "--placement", "grid"
     page = planned(*grid, "--overlap", 0)
     assert page.remedy("fragment_only") == page.remedy("cut") == ["--overlap"]
     assert not {"fragment_only", "cut"} & set(planned(*grid).findings)
+
+
+def test_fragments_are_a_fault_unless_the_format_marks_them(src, planned):
+    yolo_scene(src, "a", (256, 256), [[108, 10, 148, 40], *BOXES])
+    grid = "--val", 0, "--placement", "grid", "--overlap", 0
+    assert "1 unlabelled fragment, beside 2 labels" in text(planned(*grid).findings["fragments"])
+    assert "fragments" not in planned(*grid, "--to", "icdar").findings
+
+
+def test_objects_that_reach_no_tile_are_told_apart(src, planned):
+    yolo_scene(src, "a", (200, 200), [])
+    boxes = [[20, 20, 30, 30], [90, 90, 30, 30], [60, 20, 20, 20], [900, 900, 9, 9], [5, 5, 9, 9]]
+    objects = [
+        {"id": n, "image_id": int(n == 4), "category_id": int(n == 1), "iscrowd": int(n == 2)}
+        | {"bbox": box}
+        for n, box in enumerate(boxes)
+    ]
+    images = [{"id": n, "file_name": f"{name}.png"} for n, name in enumerate("ab")]
+    names = [{"id": 0, "name": "car"}, {"id": 1, "name": "bus"}]
+    content = {"images": images, "annotations": objects, "categories": names}
+    (src / "coco.json").write_text(json.dumps(content))
+    (src / "a.txt").unlink()
+    page = planned("--val", 0, "--classes", "car")
+    for fate in "class_left_out", "ignored", "invalid", "no_image":
+        assert page.account(fate) == [1, 1] and "1 object is" in text(page.findings[fate])
+    assert "counts as background" in text(page.findings["ignored"])
+    marked = planned("--val", 0, *page.remedy("ignored"))
+    assert "written with that mark" in text(marked.findings["ignored"])
+
+
+def test_objects_on_nodata_are_named(src, planned):
+    pixels = noise(300, 300)
+    pixels[100:] = 0
+    geo_scene(src, "a", pixels, BOXES, 0.5, nodata=0)
+    assert "1 object is on nodata" in text(planned("--val", 0).findings["on_nodata"])
 
 
 def test_classes_missing_from_a_split_are_named(src, planned):
@@ -73,6 +116,15 @@ def test_classes_missing_from_a_split_are_named(src, planned):
     assert "one scene only" in text(page.findings["missing_from_validation"])
     assert page.names("missing_from_training") == ["tram"]
     assert page.names("unused") == ["ship"]
+
+
+def test_a_class_that_validation_lacks_is_put_into_the_sources_own_split(src, planned):
+    for name in "ab":
+        yolo_scene(src / "train", name, (200, 200), BOXES, [0, 1])
+    yolo_scene(src / "val", "c", (200, 200), BOXES, [0, 0])
+    assert "Add a scene that holds each" in text(planned().findings["missing_from_validation"])
+    yolo_scene(src / "val", "d", (200, 200), BOXES, [1, 1])
+    assert "missing_from_validation" not in planned().findings
 
 
 def test_a_crowded_tile_names_the_detectors_limit(src, planned):
@@ -112,8 +164,8 @@ def test_fill_that_is_not_declared_is_found(src, planned):
     geo_scene(src, "a", pixels, BOXES, 0.5)
     page = planned()
     assert "20% of the pixels have the value 0" in text(page.findings["nodata"])
-    with rasterio.open(src / "a.tif", "r+") as file:
-        file.nodata = float(page.remedy("nodata")[3])
+    _, *words, _ = page.remedy("nodata")
+    rio([*words, str(src / "a.tif")], standalone_mode=False)
     assert not {"flat", "burnt", "nodata"} & set(planned().findings)
 
 

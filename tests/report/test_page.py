@@ -3,6 +3,7 @@ import json
 import re
 import shutil
 from collections import Counter
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -21,7 +22,7 @@ from made_scenes import (
 from report_pages import Page, number, text
 
 import tilewright as tw
-from tilewright.report.page import overviews, thumbnails
+from tilewright.report.page import comparison, overviews, rendering, thumbnails
 
 
 @pytest.fixture
@@ -116,6 +117,44 @@ def test_outlines_sit_on_their_objects(tmp_path):
         assert (bright & (painted > 0)).sum() / (bright | (painted > 0)).sum() > 0.85
 
 
+@pytest.mark.parametrize("to", ["yolo", "yolo-obb"])
+def test_the_gallery_draws_the_shapes_of_the_label_file(tmp_path, to):
+    src = dota_scene(tmp_path / "src", "a", (128, 128), [tilted(60, 70, 80, 20, 30)])
+    page = cut(src, tmp_path / "out", "--val", 0, "--to", to)
+    (outline,) = page.all("figure[@data-file]//path[@data-class]")
+    drawn = np.array(re.findall(r"-?\d+", outline.get("d")), float).reshape(4, 2).cumsum(0) / 2000
+    row = np.loadtxt(next(tmp_path.glob("out/labels/train/*.txt")))[1:].reshape(-1, 2)
+    if to == "yolo":
+        row = row[0] + row[1] * [[-0.5, -0.5], [0.5, -0.5], [0.5, 0.5], [-0.5, 0.5]]
+    assert drawn == pytest.approx(row, abs=1e-3)
+
+
+def test_the_recipes_command_cuts_the_same_tiles(src, tmp_path):
+    first, second = tmp_path / "first", tmp_path / "second"
+    (command,) = cut(src, first, "--rotations", 1).all("section[@id='recipe']//code")
+    places = {"SRC": src, "NEW_OUT": second, "OUT/recipe.toml": first / "recipe.toml"}
+    assert run(*(places.get(word, word) for word in command.text.split()[1:]), "--no-report") == 0
+    assert manifest(second) == manifest(first)
+
+
+def test_a_data_set_of_the_first_release_still_has_a_report(tmp_path):
+    shutil.unpack_archive(Path(__file__).with_name("cut_by_0.1.0.zip"), tmp_path)
+    page = Page(tw.write_report(tmp_path))
+    assert page.number("tiles") == len(manifest(tmp_path))
+    assert page.number("labels") == sum(line["objects"] for line in manifest(tmp_path)) > 0
+    assert page.account("whole")[0] == 12 and "uint16, stretched" in text(page.root)
+
+
+def test_past_their_limits_classes_share_a_row_and_the_grid_is_left_out(src, tmp_path, monkeypatch):
+    monkeypatch.setattr(rendering, "_MOST_CLASSES", 1)
+    monkeypatch.setattr(comparison, "_MOST_TILES", 10)
+    page = cut(src, tmp_path / "out")
+    _, first, rest, total = page.all("section[@id='classes']//tr")
+    assert text(rest[0]) == "2 other classes"
+    assert [number(row[1]) for row in (first, rest, total)] == [37, 65, 102]
+    assert page.account("whole") == [102]
+
+
 def test_the_verb_writes_the_same_bytes_later_and_elsewhere(src, tmp_path):
     cut(src, tmp_path / "first", "-j", 1)
     cut(src, tmp_path / "second", "--no-report")
@@ -152,6 +191,7 @@ def test_wrong_places_are_refused(src, capsys):
     before = (src / "a.txt").read_bytes()
     assert run("report", src) == 2 and "stats SRC --report" in capsys.readouterr().err
     assert run("stats", src, "--report", src / "a.txt") == 2
+    assert run("stats", src, "--save-recipe", src / "a.txt") == 2
     assert (src / "a.txt").read_bytes() == before
 
 
@@ -194,12 +234,28 @@ def test_a_set_without_labels_has_a_report(src, tmp_path):
     assert page.number("labels") == 0 and page.all("figure[@data-file]")
 
 
+def test_a_plan_without_tiles_has_a_report(tmp_path):
+    src = yolo_scene(tmp_path / "src", "a", (100, 100), [])
+    tw.plan(src, tw.Recipe(val=0, background=0)).write_report(tmp_path / "plan.html")
+    assert Page(tmp_path / "plan.html").number("tiles") == 0
+
+
 def test_a_giant_scene_is_not_read_whole(tmp_path, monkeypatch):
     monkeypatch.setattr(overviews, "_MOST_PIXELS", 200 * 200)
     monkeypatch.setattr(overviews, "_PART_SIDE", 150)
     src = geo_scene(tmp_path / "src", "a", noise(400, 400), [[300, 300, 340, 340]], 0.5)
     scene = cut(src, tmp_path / "out", "--val", 0).all("section[@id='scenes']")[0]
     assert decoded(scene.find(".//img")).shape == (150, 150) and "Columns" in text(scene)
+
+
+def test_a_giant_png_is_drawn_without_its_pixels(src, tmp_path, monkeypatch):
+    monkeypatch.setattr(overviews, "_MOST_PIXELS", 200 * 200)
+    monkeypatch.setattr(overviews, "_MOST_WINDOWS", 2)
+    monkeypatch.setattr(overviews, "_MOST_POINTS", 40)
+    scene = cut(src, tmp_path / "out").all("section[@id='scenes']//figure")[0]
+    assert scene.find(".//img") is None and len(scene.findall(".//g/path")) == 2
+    assert sum(path.get("d").count("M") for path in scene.findall(".//path[@data-class]")) == 10
+    assert "2 of the windows are drawn" in text(scene) and "10 of the objects" in text(scene)
 
 
 def test_a_picture_keeps_to_its_bytes():

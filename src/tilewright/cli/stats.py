@@ -6,6 +6,7 @@ import tilewright
 from tilewright.atomic import write_atomic
 from tilewright.cli.console import listening, note, show
 from tilewright.cli.flags import RecipeFlags, SourceFlags, Switch, recipe_from
+from tilewright.errors import UsageError
 from tilewright.report.summary_text import statistics_text
 
 
@@ -37,6 +38,10 @@ def stats(
         from tilewright.api.reporting import require_report_name
 
         require_report_name(report)
+    if save_recipe and save_recipe.exists() and save_recipe.suffix.lower() != ".toml":
+        raise UsageError(
+            f"--save-recipe would replace {save_recipe}; give a name that ends in .toml"
+        )
     scenes = tilewright.open(src, **(source or SourceFlags()).keywords)
     figures = tilewright.stats(scenes, recipe)
     if report:

@@ -14,11 +14,10 @@ from pydantic import BaseModel
 from tilewright.atomic import write_atomic
 from tilewright.errors import DataError, UsageError
 from tilewright.export.assembly import RECIPE_FILE
-from tilewright.export.folder import MANIFEST, PRIVATE, STAGE
+from tilewright.export.folder import LEDGER, MANIFEST, PRIVATE, STAGE
 from tilewright.planning.profile import PROFILE_FILE, Profile
 from tilewright.planning.recipe import Recipe
 from tilewright.report.ledger import Ledger
-from tilewright.report.ledger_place import ledger_path
 
 _VERSION = b"1"
 _CUT_AGAIN = "run the same `tilewright cut` again, which keeps the finished tiles"
@@ -39,7 +38,7 @@ def save_ledger(ledger: Ledger, out: Path) -> None:
     content = {"stamp": _stamp(out), "ledger": msgspec.to_builtins(ledger, enc_hook=plain)}
     buffer = BytesIO()
     np.savez(buffer, json=np.frombuffer(json.dumps(content).encode(), np.uint8), **arrays)
-    write_atomic(ledger_path(out), buffer.getvalue())
+    write_atomic(out / LEDGER, buffer.getvalue())
 
 
 def load_ledger(out: Path) -> Ledger:
@@ -51,7 +50,7 @@ def load_ledger(out: Path) -> Ledger:
     if (out / STAGE).exists() or not (out / MANIFEST).exists():
         raise DataError(f"the data set is not finished; {_CUT_AGAIN}", out)
     try:
-        with ledger_path(out).open("rb") as file, np.load(file) as archive:
+        with (out / LEDGER).open("rb") as file, np.load(file) as archive:
             content = json.loads(archive["json"].tobytes())
             if content["stamp"] != _stamp(out):
                 changed = f"{MANIFEST}, {RECIPE_FILE} or {PROFILE_FILE} changed after the cut"

@@ -84,9 +84,5 @@ def _describe_stretch(blueprint: Blueprint) -> dict[str, Any] | None:
     headers = [p.scene.header for p in blueprint.parts if is_stretched(p.scene.header, p.stretch)]
     if not headers:
         return None
-    return {
-        "scenes": len(headers),
-        "from": sorted({header.dtype for header in headers}),
-        "to": blueprint.profile.dtype,
-        "rule": str(StretchRule.parse(blueprint.profile.stretch).for_scene(headers[0])),
-    }
+    rule = StretchRule.parse(blueprint.recipe.stretch).for_scene(headers[0])
+    return {"rule": str(rule), "dtype": blueprint.profile.dtype, "scenes": len(headers)}

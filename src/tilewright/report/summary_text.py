@@ -79,13 +79,10 @@ def _tile_lines(summary: Figures) -> Iterator[str]:
     yield _row("Background", counted(summary["backgrounds"], "training tile"))
     yield _row("Resolutions", _resolutions(summary))
     if stretch := summary.get("stretch"):
-        some = (
-            ""
-            if stretch["scenes"] >= summary["scenes"]
-            else f" in {stretch['scenes']:,} of the scenes"
+        some = f", in {counted(stretch['scenes'], 'scene')}" * (
+            stretch["scenes"] < summary["scenes"]
         )
-        types = f"{' and '.join(stretch['from'])} to {stretch['to']}"
-        yield _row("Stretch", f"{types}{some}, by --stretch {stretch['rule']}")
+        yield _row("Stretch", f"to {stretch['dtype']} by --stretch {stretch['rule']}{some}")
     left = counted(summary["fragments"], "fragment")
     yield _row("Labels", f"{summary['labels']:,}, and {left} left unlabelled")
     if summary["never_turned"]:
