@@ -1,6 +1,7 @@
 """predict, merge and evaluate, as a user chains them."""
 
 import json
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -107,6 +108,14 @@ def test_a_class_name_stays_text_in_a_file_name(run, tmp_path):
     assert names == {"Task1_..%2Fx.txt", "Task1_%3Cb%3E船%3C%2Fb%3E.txt"}
 
 
+def test_classes_that_windows_would_take_for_one_file_get_a_file_each(run, tmp_path):
+    tiny_models.yolo(tmp_path / "m.onnx", "obb", names={0: "Small car", 1: "small-car"})
+    run("predict set/images --model m.onnx -o out")
+    assert len({path.name.lower() for path in (tmp_path / "out").iterdir()}) == 2
+    classes = json.loads(run("evaluate out set --json").out)["classes"]
+    assert classes["small-car"]["detections"] == 3
+
+
 def test_a_broken_image_is_named_and_the_rest_is_done(run, tmp_path):
     (tmp_path / "set" / "images" / "broken.jpg").write_bytes(b"\xff\xd8\xff")
     assert "broken.jpg" in run("predict set/images --model m.onnx -o x.json", code=1).err
@@ -176,6 +185,24 @@ def test_coco_results_by_id_merge_back_and_geojson_needs_the_source(run, tmp_pat
     assert len(list((tmp_path / "drawn").rglob("*.jpg"))) == 2
 
 
+def test_merging_drops_specks_at_a_coarse_resolution_as_predict_does(run, tmp_path):
+    run(f"{CUT} --downsample 1 2")
+    tiles = map(json.loads, (tmp_path / "tiles" / "manifest.jsonl").read_text().splitlines())
+    (tmp_path / "run").mkdir()
+    for tile in {tile["to_source"][0]: tile for tile in tiles}.values():
+        (tmp_path / "run" / f"{Path(tile['image']).stem}.txt").write_text("0 .5 .5 .03 .03 .9")
+    summary = json.loads(run("merge run tiles -o x.json --json").out)
+    assert (summary["boxes"], summary["objects"]) == (2, 1)
+
+
+def test_the_profile_names_the_ids_of_results_to_evaluate(run, tmp_path):
+    (tmp_path / "set" / "labelTxt" / "empty.txt").write_text("0 0 9 0 9 9 0 9 bus 1\n")
+    run("predict --model m.onnx -o", "a b.1.txt", "set/images/a b.1.tif")
+    assert "--profile" in run("evaluate", "a b.1.txt", "set", code=2).err
+    (tmp_path / "p.json").write_text(json.dumps({"size": 64, "classes": ["x", "small car"]}))
+    assert "mAP        1.0000" in run("evaluate --profile p.json", "a b.1.txt", "set").out
+
+
 def test_a_damaged_manifest_is_refused_with_its_line(run, tmp_path):
     run(CUT)
     manifest = tmp_path / "tiles" / "manifest.jsonl"
@@ -196,5 +223,5 @@ def test_evaluate_prints_a_table(run):
 def test_tiles_that_fill_the_model_s_output_are_counted(run, tmp_path):
     tiny_models.yolo(tmp_path / "m.onnx", finished="nms")
     Image.new("RGB", (64, 64), "red").save("red.png")
-    assert "may hold more objects: 1." in run("predict red.png --model m.onnx -o x.json").err
+    assert "1 tile filled" in run("predict red.png --model m.onnx -o x.json").err
     assert not run("predict set --model m.onnx -o y.json").err

@@ -53,6 +53,22 @@ def test_a_fragment_yields_to_the_whole_object_whatever_its_score():
     assert result.scores.tolist() == [0.4]
 
 
+@pytest.mark.parametrize("shrunk", [0.65, 0.8])
+def test_an_oriented_fragment_that_stops_short_of_the_edge_yields_too(shrunk):
+    truth = tilted((100, 50, 120, 30, 20))
+    piece = sight(truth, LEFT, "label").quads
+    centre = piece.mean(axis=1)
+    short = Labels.from_quads(centre + (piece - centre) * shrunk, scores=0.9)
+    whole = replace(sight(truth, COARSE, "quad"), scores=np.array([0.4]))
+    assert_same_objects(merge_tiles([short, whole], [LEFT, COARSE], 180, 100), truth)
+
+
+@pytest.mark.parametrize("factors", [(1,), (1, 2)])
+def test_oriented_neighbours_that_only_come_near_a_seam_stay_two(factors):
+    truth = tilted(*((x, 50, 14, 8, 10) for x in (89, 111, 189, 211)))
+    assert_same_objects(merged(truth, grid(400, 100, 100, 0, factors), (400, 100), "quad"), truth)
+
+
 def test_the_upright_box_of_a_slanting_tip_yields_too():
     truth = tilted((120, 50, 70, 4, 45))
     result = merged(truth, [LEFT, RIGHT], (180, 100))

@@ -64,8 +64,8 @@ def test_without_a_profile_the_model_gives_side_channels_and_classes(tmp_path):
     [
         ({"size": 96}, "side of 64, but the profile has 96"),
         ({"size": 64, "channels": 4}, "3 channels, but the profile has 4"),
-        ({"size": 64, "classes": ("ship",)}, "2 classes ship, small car, but"),
-        ({"size": 64, "classes": ("small car", "ship")}, "2 classes ship, small car, but"),
+        ({"size": 64, "classes": ("ship",)}, "the classes ship, small car, but"),
+        ({"size": 64, "classes": ("small car", "ship")}, "the classes ship, small car, but"),
     ],
 )
 def test_a_profile_that_disagrees_is_refused(tmp_path, settings, message):

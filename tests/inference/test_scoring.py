@@ -51,7 +51,9 @@ def test_dota_ap_by_hand(tmp_path, truth):
         "bus": (0, 1, None),
     }
     assert scores.figures["mAP"] == pytest.approx(4.5 / 22)
-    assert [finding.kind for finding in scores.findings] == ["unknown-class"]
+    unknown, unfound = (finding.message for finding in scores.findings)
+    assert "no class bus" in unknown
+    assert "no box of car, which count as 0; the mean of the other classes is 0.4091" in unfound
     assert tw.evaluate(results, truth, iou=0.4).classes["ship"].ap == pytest.approx(
         (3 + 5 * 0.6) / 11
     )
@@ -130,7 +132,7 @@ def test_coco_s_cap_on_detections_is_named_and_can_be_lifted(tmp_path):
     assert tw.evaluate(results, truth, protocol="coco", max_detections=150).figures["AR"] == 1
 
 
-def test_yolo_shares_need_the_images_and_numbers_are_the_truth_s_ids(tmp_path, truth):
+def test_yolo_shares_need_the_images(tmp_path, truth):
     results = write(tmp_path / "run" / "val" / "labels", a=["0 0.05 0.7 0.1 0.2 0.9"])
     with pytest.raises(tw.DataError, match="the images are needed"):
         tw.evaluate(results, truth)
@@ -139,13 +141,37 @@ def test_yolo_shares_need_the_images_and_numbers_are_the_truth_s_ids(tmp_path, t
     for name in "abc":
         Image.new("RGB", (100, 50)).save(tmp_path / "set" / "images" / f"{name}.png")
     for place, images in (("set", 2), ("set/images", 2), ("set/images/a.png", 1)):
-        scores = tw.evaluate(results, tmp_path / place)
+        scores = tw.evaluate(results, tmp_path / place, classes=["car"])
         assert (scores.images, scores.classes["car"].ap) == (images, 1)
 
 
-def test_labels_in_memory_are_scored(truth):
-    found = tw.Labels.from_xyxy([[0, 30, 10, 40]], 0, scores=0.5)
-    assert tw.evaluate({"a.png": found}, truth).figures == {"mAP": 0.5}
+def test_predictions_keep_the_names_of_a_profile_that_reordered_the_classes(truth):
+    def detector(images):
+        return [tw.Labels.from_xyxy([[0, 30, 10, 40], [50, 50, 60, 60]], 1, scores=[0.9, 0.1])]
+
+    profile = tw.Profile(size=100, classes=("ship", "car"))
+    found = tw.predict(np.zeros((100, 100, 3), np.uint8), detector, profile)
+    for own in (found, found[found.scores > 0.5]):
+        assert tw.evaluate({"a.png": own}, truth).classes["car"] == (1, len(own), 1)
+    assert tw.evaluate({"a.png": found}, truth, classes=["car", "ship"]).classes["car"].ap == 0
+
+
+def test_bare_ids_are_not_taken_for_the_order_of_names_in_the_truth(truth):
+    found = {"a.png": tw.Labels.from_xyxy([[0, 30, 10, 40]], 1, scores=0.5)}
+    with pytest.raises(tw.UsageError, match="--profile"):
+        tw.evaluate(found, truth)
+    assert tw.evaluate(found, truth, classes=["ship", "car"]).figures == {"mAP": 0.5}
+
+
+def test_bare_ids_are_those_of_a_truth_that_has_ids_and_unlabelled_images_may_count(tmp_path):
+    truth = write(tmp_path / "set", a=["1 0.5 0.5 0.2 0.2"], classes=["car", "ship"])
+    for name in "ab":
+        Image.new("RGB", (100, 100)).save(truth / f"{name}.png")
+    results = write(tmp_path / "run", a=["1 0.5 0.5 0.2 0.2 0.6"], b=["1 0.5 0.5 0.2 0.2 0.9"])
+    scores = tw.evaluate(results, truth)
+    assert scores.classes == {"ship": (1, 1, 1)}
+    assert {finding.kind for finding in scores.findings} == {"missing-image", "class-ids"}
+    assert tw.evaluate(results, truth, missing_labels="background").classes == {"ship": (1, 2, 0.5)}
 
 
 def test_results_saved_with_a_bom_crlf_tabs_and_blank_lines_read_the_same(tmp_path, truth):
@@ -197,4 +223,5 @@ def test_ultralytics_json_pairs_by_stem_and_by_id_even_with_classes_named_by_num
     (results := tmp_path / "predictions.json").write_text(
         json.dumps([{"image_id": 12, "category_id": 2, "score": 0.5, "poly": poly}])
     )
-    assert tw.evaluate(results, truth).classes == {"1": (1, 0, 0), "ship": (1, 1, 1)}
+    scores = tw.evaluate(results, truth, classes=["1", "ship"])
+    assert scores.classes == {"1": (1, 0, 0), "ship": (1, 1, 1)}

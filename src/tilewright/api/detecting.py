@@ -13,14 +13,15 @@ from tilewright.errors import DataError, Finding, UsageError
 from tilewright.geometry.labels import Kind, Labels
 from tilewright.imagery.header import read_header
 from tilewright.inference.destination import Destination
+from tilewright.inference.onnx_detector import Head
 from tilewright.inference.predicting import Predictor
 from tilewright.inference.tile_results import Merged
 from tilewright.inference.viewing import view_file
-from tilewright.planning.profile import Profile
 from tilewright.report.detections import CODECS, save_detections
 from tilewright.report.summary import group_findings
 from tilewright.scenes.discovery import existing, folder_at, list_files
 from tilewright.scenes.scene import Scene, SceneSet
+from tilewright.wording import counted
 
 
 @dataclass(frozen=True)
@@ -28,16 +29,16 @@ class Outputs:
     """What the user asked to have written."""
 
     out: Path
-    format: str | None = None
-    picture: Path | None = None  # a file for one scene, or a folder
-    overwrite: bool = False
+    to: str | None
+    picture: Path | None  # a file for one scene, or a folder
+    overwrite: bool
 
     def prepare(self, scenes: SceneSet, usual: str) -> tuple[Destination | None, list[Path]]:
         """The results' place and each scene's picture. Refuses to replace a file unasked."""
         if self.out.suffix.lower() not in CODECS:
-            destination = Destination.of(self.out, self.format, usual)
+            destination = Destination.of(self.out, self.to, usual)
             pictures = _picture_paths(self.picture, scenes)
-        elif self.format or self.picture:
+        elif self.to or self.picture:
             raise UsageError(f"-o {self.out} is a picture; give it to --picture, and results to -o")
         else:
             destination, pictures = None, _picture_paths(self.out, scenes)
@@ -64,11 +65,11 @@ def _picture_paths(place: Path | None, scenes: SceneSet) -> list[Path]:
 
 
 def predict_files(
-    images: Sequence[Path], predictor: Predictor, usual: str, outputs: Outputs, listener: Listener
+    images: Sequence[Path], predictor: Predictor, head: Head, outputs: Outputs, listener: Listener
 ) -> dict[str, Any]:
     """Returns the summary. An image that cannot be used is left out and named there."""
     scenes = _find_scenes(images, predictor.profile.classes)
-    destination, pictures = outputs.prepare(scenes, usual)
+    destination, pictures = outputs.prepare(scenes, head.result_format)
     done, failures = [], list(scenes.unreadable)
     for number, scene in enumerate(scenes):
         try:
@@ -83,10 +84,18 @@ def predict_files(
         else:
             done.append(replace(scene, labels=found))
     _require_some(done, failures)
-    return _finish(replace(scenes, scenes=done, unreadable=tuple(failures)), destination, outputs)
+    summary = _finish(
+        replace(scenes, scenes=done, unreadable=tuple(failures)), destination, outputs
+    )
+    if head.full_tiles:
+        summary["notes"].append(
+            f"{counted(head.full_tiles, 'tile')} filled the model's output, and may hold more "
+            "objects; export it without NMS or with a larger max_det, or raise --confidence"
+        )
+    return summary
 
 
-def write_merged(merged: Merged, profile: Profile, outputs: Outputs) -> dict[str, Any]:
+def write_merged(merged: Merged, outputs: Outputs) -> dict[str, Any]:
     scenes = merged.scenes
     oriented = (scenes.all_labels.kinds != Kind.BOX).any()
     destination, pictures = outputs.prepare(scenes, "dota-results" if oriented else "yolo")
@@ -96,7 +105,7 @@ def write_merged(merged: Merged, profile: Profile, outputs: Outputs) -> dict[str
             "pictures and GeoJSON need the scenes: add --source with the SRC of the cut"
         )
     for scene, path in zip(scenes, pictures, strict=False):
-        with view_file(scene.header, profile) as view:
+        with view_file(scene.header, merged.profile) as view:
             save_detections(view.raster, scene.labels, scenes.class_names, path)
     return _finish(scenes, destination, outputs) | {"tiles": merged.tiles, "boxes": merged.boxes}
 
@@ -110,9 +119,11 @@ def _find_scenes(places: Sequence[Path], class_names: tuple[str, ...]) -> SceneS
             continue
         listing = list_files(folder_at(place))
         if not listing.images:
-            raise DataError(f"found no image in {len(listing.folders):,} folders", place)
+            raise DataError(f"found no image in {counted(len(listing.folders), 'folder')}", place)
         paths += [image.path for image in listing.images]
         findings += listing.findings
+    if len({path.drive.lower() for path in paths}) > 1:
+        raise UsageError("the images lie on different drives; run once for each")
     root = Path(os.path.commonpath([path.parent for path in paths]))
     scenes, failures = [], []
     for path in sorted(set(paths)):
@@ -155,8 +166,8 @@ def _finish(scenes: SceneSet, destination: Destination | None, outputs: Outputs)
 
 def detections_text(summary: dict[str, Any]) -> str:
     lines = [f"  {count:>9,}  {name}" for name, count in summary["classes"].items()]
-    scenes = "1 scene" if summary["scenes"] == 1 else f"{summary['scenes']:,} scenes"
-    head = f"Objects: {summary['objects']:,} in {scenes}"
+    head = f"Objects: {summary['objects']:,} in {counted(summary['scenes'], 'scene')}"
     if "tiles" in summary:
-        head += f", from {summary['boxes']:,} boxes in {summary['tiles']:,} tiles"
+        boxes, tiles = counted(summary["boxes"], "box", "boxes"), counted(summary["tiles"], "tile")
+        head += f", from {boxes} in {tiles}"
     return "\n".join([head, *lines, f"Wrote {summary['out']} ({summary['format']})"])

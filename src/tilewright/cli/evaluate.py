@@ -1,12 +1,10 @@
 """`tilewright evaluate`"""
 
 from pathlib import Path
-from typing import Annotated, Any, Literal
-
-from cyclopts import Parameter
+from typing import Any, Literal
 
 from tilewright.cli.console import show
-from tilewright.cli.flags import Switch
+from tilewright.cli.flags import SourceFlags, Switch
 
 
 def evaluate(
@@ -17,10 +15,8 @@ def evaluate(
     protocol: Literal["dota", "coco", "icdar"] | None = None,
     iou: float | None = None,
     max_detections: int | None = None,
-    labels: Path | None = None,
-    format: Annotated[str | None, Parameter(name="--from")] = None,
-    encoding: str = "utf-8",
-    class_property: str | None = None,
+    profile: Path | None = None,
+    source: SourceFlags | None = None,
     json: Switch = False,
 ) -> None:
     """Score results by DOTA's, COCO's or ICDAR 2015's protocol.
@@ -37,30 +33,23 @@ def evaluate(
         A match needs more than this. Default: 0.5. COCO has its own ten thresholds.
     max_detections
         COCO scores this many boxes of each class in an image. Default: 100.
-    labels
-        The truth's label file or folder, if it lies elsewhere.
-    format
-        The truth's label format. Default: recognised from the files.
-    encoding
-        Text encoding of the label and result files.
-    class_property
-        The column or property that holds the truth's class, in CSV and GIS files.
+    profile
+        The folder that cut wrote, which names the classes of results that have only ids.
     json
         Print JSON.
     """
     from tilewright.inference import evaluating
+    from tilewright.planning.profile import Profile
     from tilewright.report.summary import group_findings
 
     scores = evaluating.evaluate(
         predicted,
         truth,
+        classes=Profile.load(profile).classes if profile else None,
         protocol=protocol,
         iou=iou,
         max_detections=max_detections,
-        labels=labels,
-        format=format,
-        encoding=encoding,
-        class_property=class_property,
+        **(source or SourceFlags()).keywords,
     )
     summary = {
         "protocol": scores.protocol,

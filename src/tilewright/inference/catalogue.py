@@ -72,15 +72,8 @@ class Catalogue:
                 maps[entry, [0, 4]] = self.size(image_of[entry], parsed.entries[entry].path)
             labels = labels.transformed(maps[parsed.owners[rows]])
         labels, _, invalid = repair_labels(labels)
-        findings = [
-            Finding(
-                "degenerate-shape",
-                "a box without area is left out",
-                parsed.entries[parsed.owners[row]].path,
-                int(parsed.lines[row]) or None,
-            )
-            for row in rows[invalid]
-        ]
+        message = "a box without area is left out"
+        findings = [Finding("degenerate-shape", message, *parsed.place(r)) for r in rows[invalid]]
         labels, rows = labels[~invalid], rows[~invalid]
         ends = np.searchsorted(images[rows], np.arange(len(self) + 1)).tolist()
         spans = [slice(start, end) for start, end in pairwise(ends)]

@@ -9,13 +9,11 @@ import numpy as np
 
 from tilewright.errors import DataError
 from tilewright.formats.collector import Collector
-from tilewright.formats.files import read_json
+from tilewright.formats.files import read_head, read_json
 from tilewright.formats.limits import MAX_CLASSES
 from tilewright.formats.reading import Entry, Parsed
 from tilewright.geometry.arrays import Floats
-from tilewright.geometry.labels import Labels
-
-_HEAD_BYTES = 256
+from tilewright.geometry.labels import Kind, Labels
 
 
 class _Result(msgspec.Struct, gc=False):
@@ -45,14 +43,7 @@ class _Tables(msgspec.Struct):
 
 
 def is_coco_result(path: Path, encoding: str) -> bool:
-    if path.suffix.lower() != ".json":
-        return False
-    try:
-        with path.open("rb") as file:
-            head = file.read(_HEAD_BYTES).decode(encoding, "replace")
-    except OSError as error:
-        raise DataError(f"cannot read the file: {error.strerror}", path) from None
-    return head.lstrip("\ufeff \t\r\n").startswith("[")
+    return path.suffix.lower() == ".json" and read_head(path, encoding, 256).lstrip()[:1] == "["
 
 
 def read_coco_results(path: Path, tables: Sequence[Path], encoding: str) -> Parsed:
@@ -74,10 +65,10 @@ def read_coco_results(path: Path, tables: Sequence[Path], encoding: str) -> Pars
         collector.begin(Entry(path, result.file_name or images.get(image) or image))
         name = classes.get(str(category), f"id {category}") if tables else str(category - 1)
         if result.poly:
-            collector.add_quad(name, result.poly, score=result.score)
+            collector.add(name, Kind.ORIENTED, result.poly, score=result.score)
         elif result.bbox:
             x, y, width, height = result.bbox
-            collector.add_box(name, x, y, x + width, y + height, score=result.score)
+            collector.add(name, Kind.BOX, (x, y, x + width, y + height), score=result.score)
         else:
             raise DataError(f"result {number} has no bbox; save boxes, not only masks", path)
     return collector.finish()
@@ -90,7 +81,7 @@ def with_stated_boxes(parsed: Parsed, encoding: str) -> tuple[Parsed, Floats]:
         stated += read_json(path, encoding, _Tables).annotations or []
     labels = parsed.labels
     xyxy, areas = labels.xyxy.copy(), labels.areas.copy()
-    for row, annotation in enumerate(stated):
+    for row, annotation in zip(range(len(labels)), stated, strict=True):
         if annotation.bbox and len(annotation.bbox) == 4:
             x, y, width, height = annotation.bbox
             xyxy[row] = x, y, x + width, y + height

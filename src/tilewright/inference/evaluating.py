@@ -1,26 +1,29 @@
 """`tilewright.evaluate`: score results against labels."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from os import PathLike
-from pathlib import Path
-from typing import Literal, NamedTuple, get_args
+from typing import Any, Literal, NamedTuple, get_args
 
 import numpy as np
 
 from tilewright.errors import DataError, Finding, UsageError
-from tilewright.formats.reading import Entry, Parsed
 from tilewright.geometry.labels import Labels
-from tilewright.inference.coco_scoring import MAX_DETECTIONS, coco_figures
-from tilewright.inference.dota_scoring import counted, dota_precisions
-from tilewright.inference.icdar_scoring import icdar_figures
-from tilewright.inference.results import Results, pair_results, read_results
-from tilewright.inference.scores import check_threshold
+from tilewright.inference.protocols import (
+    Figures,
+    coco_figures,
+    dota_precisions,
+    icdar_figures,
+    to_find,
+)
+from tilewright.inference.results import Results, read_results, results_of
+from tilewright.inference.scores import check_threshold, listed
 from tilewright.inference.truth import Truth, read_truth, truth_of
 from tilewright.scenes.scene import SceneSet
 
 Protocol = Literal["dota", "coco", "icdar"]
 _USUAL: dict[str, Protocol] = {"coco": "coco", "icdar": "icdar", "msra": "icdar", "ppocr": "icdar"}
+_COCO_CAP = 100  # boxes of one class in one image
 
 
 class ClassScore(NamedTuple):
@@ -33,7 +36,7 @@ class ClassScore(NamedTuple):
 class Scores:
     protocol: Protocol
     images: int
-    figures: dict[str, float | None]  # mAP; COCO's AP and the rest; or precision, recall, F-score
+    figures: Figures  # mAP; COCO's AP and the rest; or precision, recall, F-score
     classes: dict[str, ClassScore]  # empty for ICDAR, which has none
     findings: tuple[Finding, ...]
 
@@ -46,121 +49,124 @@ def evaluate(
     protocol: Protocol | None = None,
     iou: float | None = None,
     max_detections: int | None = None,
-    labels: str | PathLike[str] | None = None,
-    format: str | None = None,
-    encoding: str = "utf-8",
-    class_property: str | None = None,
+    **opening: Any,
 ) -> Scores:
-    """Score results by an official protocol. The last four arguments are those of `open`.
+    """Score results by an official protocol.
 
     Args:
         predicted: A file or folder of results, or `Labels` by image name.
         truth: A labelled folder or image, or open scenes. Labels in pixels need no images.
-        classes: What the ids of those `Labels` mean, such as `profile.classes`. By default they
-            are the truth's ids.
+        classes: What the ids mean in results that have no names, such as `profile.classes`.
+            Those of `predict` know their profile's.
         protocol: By default coco for a COCO file, icdar for text labels, and otherwise dota.
         iou: A match needs more than this, by default 0.5. COCO has its own ten thresholds.
         max_detections: COCO scores this many boxes of each class in an image, by default 100.
+        opening: `labels`, `format`, `encoding`, `missing_labels`, `class_property`, as for `open`.
     """
-    if protocol not in (None, *get_args(Protocol)):
-        raise UsageError(f"--protocol is dota, coco or icdar, not {protocol!r}")
     if isinstance(truth, SceneSet):
-        known, truth = truth_of(truth), truth.root
+        known = truth_of(truth)
     else:
-        coco_boxes = protocol in (None, "coco")
-        known = read_truth(truth, labels, format, encoding, class_property, coco_boxes)
+        known = read_truth(truth, coco_boxes=protocol in (None, "coco"), **opening)
     protocol = protocol or _USUAL.get(known.format, "dota")
     _check_settings(protocol, iou, max_detections)
     iou = 0.5 if iou is None else iou
     wanted = Labels.concatenate(known.labels)
-    counts = ~wanted.ignored if protocol == "coco" else counted(wanted)
-    if not counts.any():
-        raise DataError("there is no object to find, other than difficult or ignored ones", truth)
+    wanted = wanted[~wanted.ignored if protocol == "coco" else to_find(wanted)]
+    if not len(wanted):
+        raise DataError("there is no object to find but difficult or ignored ones", known.path)
 
     if isinstance(predicted, Mapping):
-        results = _given(predicted, known, known.class_names if classes is None else classes)
+        results = results_of(predicted, known.catalogue, classes)
     else:
-        results = read_results(predicted, known.catalogue, encoding)
-    findings = [*known.findings, *results.findings, *_silent_images(results, known)]
+        results = read_results(predicted, known.catalogue, opening.get("encoding", "utf-8"))
+    findings = [*known.findings, *_silent_images(results, known)]
     if protocol == "icdar":
         figures = icdar_figures(results.labels, known.labels, iou)
-        return Scores(protocol, len(known.labels), figures, {}, tuple(findings))
+        return Scores(protocol, len(known.labels), figures, {}, (*findings, *results.findings))
 
-    results = results.with_classes(known.class_names)
+    results = _named(results, known, classes).with_classes(known.class_names)
     names, found = results.class_names, Labels.concatenate(results.labels)
-    objects = np.bincount(wanted.class_ids[counts], minlength=len(names))
-    detections = np.bincount(found.class_ids, minlength=len(names))
-    findings += _class_findings(results, known, detections > 0)
-    if len(found) and found.scores is None:
-        findings.append(
-            Finding("no-scores", "the results have no scores, so file order ranks them")
-        )
     if protocol == "dota":
         precisions = dota_precisions(results.labels, known.labels, len(names), iou)
         figures = {"mAP": float(np.nanmean(precisions))}
     else:
-        most = max_detections or MAX_DETECTIONS
-        figures, precisions = coco_figures(
-            results.labels, known.labels, known.areas, len(names), most
-        )
-        findings += _over_the_cap(results, most)
-    rows = zip(names, objects.tolist(), detections.tolist(), precisions.tolist(), strict=True)
+        cap = max_detections or _COCO_CAP
+        areas = known.stated_areas or [own.areas for own in known.labels]
+        figures, precisions = coco_figures(results.labels, known.labels, areas, len(names), cap)
+        findings += _over_the_cap(results, cap)
+    counts = (np.bincount(own.class_ids, minlength=len(names)).tolist() for own in (wanted, found))
     by_class = {
-        name: ClassScore(count, boxes, None if np.isnan(ap) else ap)
-        for name, count, boxes, ap in rows
-        if count or boxes
+        name: ClassScore(objects, boxes, None if np.isnan(ap) else ap)
+        for name, objects, boxes, ap in zip(names, *counts, precisions.tolist(), strict=True)
+        if objects or boxes
     }
+    findings += [*results.findings, *_class_findings(by_class, known.class_names)]
+    if len(found) and found.scores is None:
+        findings.append(Finding("no-scores", "the results have no scores; file order ranks them"))
     return Scores(protocol, len(known.labels), figures, by_class, tuple(findings))
 
 
 def _check_settings(protocol: Protocol, iou: float | None, max_detections: int | None) -> None:
+    if protocol not in get_args(Protocol):
+        raise UsageError(f"--protocol is dota, coco or icdar, not {protocol!r}")
     if iou is not None:
         check_threshold("--iou", iou)
         if protocol == "coco":
-            raise UsageError(
-                "COCO's protocol has its own thresholds; for --iou use --protocol dota"
-            )
+            raise UsageError("COCO has its own thresholds; for --iou use --protocol dota")
     if max_detections is not None and (protocol != "coco" or max_detections < 1):
         raise UsageError("--max-detections takes a number from 1, and needs --protocol coco")
 
 
-def _given(predicted: Mapping[str, Labels], known: Truth, classes: Sequence[str]) -> Results:
-    labels, place = Labels.concatenate(list(predicted.values())), Path("<predicted>")
-    if (labels.class_ids < 0).any():
-        raise UsageError("class ids count from 0")
-    owners = np.repeat(np.arange(len(predicted)), [len(own) for own in predicted.values()])
-    extra = range(len(classes), labels.class_ids.max(initial=0) + 1)
-    names = (*classes, *(f"id {number}" for number in extra))
-    entries = [Entry(place, str(name)) for name in predicted]
-    parsed = Parsed(entries, labels, owners, np.zeros_like(owners), names)
-    return pair_results(parsed, known.catalogue, place)
+def _named(results: Results, known: Truth, classes: Sequence[str] | None) -> Results:
+    """Bare ids pass for the truth's only if its files number their classes too."""
+    ids, names = results.class_names, known.class_names
+    if not results.has_only_ids or not any(map(len, results.labels)):
+        return results
+    if classes:
+        return results.with_classes(tuple(classes))
+    if len(names) == 1 or names[: len(ids)] == ids:
+        return results
+    advice = "give the tiles' folder as --profile (in Python, classes=profile.classes)"
+    if not known.numbers_its_classes:
+        raise UsageError(f"the results have class ids, and the truth has only names; {advice}")
+    message = f"the results' class ids are taken for the truth's; if cut changed them, {advice}"
+    return replace(results, findings=[*results.findings, Finding("class-ids", message)])
 
 
-def _silent_images(results: Results, known: Truth) -> list[Finding]:
+def _silent_images(results: Results, known: Truth) -> Iterator[Finding]:
     with_objects = {at for at, own in enumerate(known.labels) if not own.ignored.all()}
-    if not (silent := with_objects - results.mentioned):
-        return []
-    message = (
-        f"no results for {len(silent):,} of {len(known.labels):,} images, first "
-        f"{known.catalogue.images[min(silent)].name}; their objects count as missed"
-    )
-    return [Finding("no-results", message)]
+    if silent := with_objects - results.mentioned:
+        message = (
+            f"no results for {len(silent):,} of {len(known.labels):,} images, first "
+            f"{known.catalogue.images[min(silent)].name}; their objects count as missed"
+        )
+        yield Finding("no-results", message)
 
 
-def _class_findings(results: Results, known: Truth, used: np.ndarray) -> list[Finding]:
-    count = len(known.class_names)
-    foreign = ", ".join(results.class_names[count + at] for at in np.flatnonzero(used[count:])[:20])
-    if foreign and not used[:count].any():
-        theirs = ", ".join(known.class_names[:20])
-        raise DataError(f"no class of the results ({foreign}) is among the truth's ({theirs})")
-    message = f"the truth has no class {foreign}; those boxes are not scored"
-    return [Finding("unknown-class", message)] if foreign else []
+def _class_findings(scores: dict[str, ClassScore], truth: Sequence[str]) -> Iterator[Finding]:
+    found = {name: score.ap for name, score in scores.items() if score.detections}
+    foreign = [name for name in found if name not in truth]
+    if foreign and len(foreign) == len(found):
+        raise DataError(
+            f"no class of the results ({listed(foreign)}) is among the truth's ({listed(truth)})"
+        )
+    if foreign:
+        message = f"the truth has no class {listed(foreign)}; those boxes are not scored"
+        yield Finding("unknown-class", message)
+    precisions = [ap for ap in found.values() if ap is not None]
+    if precisions and (unfound := [name for name in scores if name not in found]):
+        message = (
+            f"the results have no box of {listed(unfound)}, which count as 0; "
+            f"the mean of the other classes is {np.mean(precisions):.4f}"
+        )
+        yield Finding("unfound-class", message)
 
 
-def _over_the_cap(results: Results, cap: int) -> list[Finding]:
+def _over_the_cap(results: Results, cap: int) -> Iterator[Finding]:
     most = max(int(np.bincount(own.class_ids).max(initial=0)) for own in results.labels)
-    message = (
-        f"COCO scores only the best {cap} boxes of a class in an image, and one has {most:,}; "
-        f"--max-detections {most} scores them all"
-    )
-    return [Finding("detection-cap", message)] if most > cap else []
+    if most > cap:
+        message = (
+            f"COCO scores only the best {cap} boxes of a class in an image, and one has {most:,}; "
+            f"--max-detections {most} scores them all"
+        )
+        yield Finding("detection-cap", message)

@@ -5,6 +5,7 @@ compared only where both could have been seen. A fragment then matches its own o
 small object does not match the large one that it lies on.
 """
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +13,7 @@ import shapely
 from numpy.typing import NDArray
 
 from tilewright.geometry.arrays import EDGE_TOLERANCE, Bools, Floats, Ints
-from tilewright.geometry.labels import Kind
+from tilewright.geometry.clip import visible_shares
 from tilewright.geometry.overlap import overlapping_pairs
 from tilewright.inference.sightings import OUTWARD, TOUCH_PIXELS, TOUCH_SHARE, Sightings
 
@@ -31,39 +32,40 @@ class Links(NamedTuple):
     loose: Bools  # good only for a fragment that nothing better has completed
 
 
-def find_links(seen: Sightings, iou: float) -> Links:
-    columns = zip(_overlapping(seen, iou), *_abutting(seen), strict=True)
-    return Links(*map(np.concatenate, columns))
+def find_links(seen: Sightings, iou: float) -> tuple[Sightings, Links]:
+    """Also the sightings, in which a box merely near an edge is whole unless another outruns it."""
+    overlapping, outrun = _overlapping(seen, iou)
+    columns = zip(overlapping, *_abutting(seen), strict=True)
+    limits = np.where(seen.at_edge, seen.limits, np.inf)
+    limits[outrun] = seen.limits[outrun]
+    return replace(seen, limits=limits), Links(*map(np.concatenate, columns))
 
 
-def _overlapping(seen: Sightings, iou: float) -> Links:
-    shapes = seen.visible.to_shapely()
-    pairs = overlapping_pairs(shapes, first_groups=seen.visible.class_ids)
+def _overlapping(seen: Sightings, iou: float) -> tuple[Links, Ints]:
+    """The links, and the sightings that are linked to a box which goes on past their edge."""
+    pairs = overlapping_pairs(seen.visible.to_shapely(), first_groups=seen.visible.class_ids)
     apart = seen.tiles[pairs.first] != seen.tiles[pairs.second]
     first, second, shared = pairs.first[apart], pairs.second[apart], pairs.shared[apart]
-    first_passes, first_area = _within(seen, shapes, first, seen.limits[second])
-    second_passes, second_area = _within(seen, shapes, second, seen.limits[first])
+    first_passes, first_area = _within(seen, first, seen.limits[second])
+    second_passes, second_area = _within(seen, second, seen.limits[first])
 
     likeness = shared / np.maximum(first_area + second_area - shared, shared)
     loose = first_passes & (shared > _LOOSE_SHARE * second_area)
     loose |= second_passes & (shared > _LOOSE_SHARE * first_area)
     firm = likeness > iou
     kept = firm | loose
-    return Links(first[kept], second[kept], likeness[kept], ~firm[kept])
+    outrun = np.append(first[kept & second_passes], second[kept & first_passes])
+    return Links(first[kept], second[kept], likeness[kept], ~firm[kept]), outrun
 
 
-def _within(
-    seen: Sightings, shapes: NDArray[np.object_], which: Ints, limits: Floats
-) -> tuple[Bools, Floats]:
+def _within(seen: Sightings, which: Ints, limits: Floats) -> tuple[Bools, Floats]:
     """Whether each box passes the limits, and its area on this side of them."""
     reach = seen.reach[which]
     passes = np.asarray((reach > limits + EDGE_TOLERANCE).any(axis=1))
-    inside = np.minimum(reach, limits)
-    box_areas = (inside[:, :2] + inside[:, 2:]).prod(axis=1)
-    areas = np.where(passes, box_areas, seen.visible.areas[which])
-    slanted = passes & (seen.visible.kinds[which] != Kind.BOX)
-    bounds = shapely.box(*(inside[slanted] * OUTWARD).T)
-    areas[slanted] = shapely.area(shapely.intersection(shapes[which[slanted]], bounds))
+    inside, areas = np.minimum(reach, limits)[passes], seen.visible.areas[which]
+    passing = seen.visible[which[passes]]
+    moved = replace(passing, points=passing.points + np.repeat(inside[:, :2], passing.counts, 0))
+    areas[passes] *= visible_shares(moved, inside[:, :2] + inside[:, 2:])
     return passes, areas
 
 
@@ -87,7 +89,7 @@ def _abutting(seen: Sightings) -> list[Links]:
 
 def _seam_marks(seen: Sightings, side: int) -> tuple[Ints, NDArray[np.object_]]:
     """The boxes that touch one side of their tiles, and a thin rectangle where each does."""
-    which = np.flatnonzero(np.isfinite(seen.limits[:, side]))
+    which = np.flatnonzero(seen.at_edge[:, side])
     if not len(which):
         return which, np.empty(0, object)
     labels, across = seen.visible[which], side % 2

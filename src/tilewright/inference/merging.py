@@ -15,6 +15,8 @@ from tilewright.inference.grouping import YIELDED, group_sightings
 from tilewright.inference.linking import find_links
 from tilewright.inference.scores import best_first, scores_of
 from tilewright.inference.sightings import Sightings, collect_sightings, with_margin
+from tilewright.planning.labelling import SMALLEST_SHRUNK_SIDE
+from tilewright.planning.profile import Profile
 
 MERGE_IOU = 0.5
 
@@ -34,9 +36,22 @@ def merge_tiles(
     seen = collect_sightings(found, windows, width, height)
     if not len(seen.labels):
         return seen.labels
-    groups = group_sightings(seen, find_links(seen, iou), iou)
+    seen, links = find_links(seen, iou)
+    groups = group_sightings(seen, links, iou)
     objects = clip_labels(_one_box_each(seen, groups), width, height).labels
     return best_first(replace(objects, flags=np.zeros_like(objects.flags)))
+
+
+def without_specks(
+    found: Sequence[Labels], windows: Sequence[Window], profile: Profile
+) -> list[Labels]:
+    """Training gave the smallest objects no label at a coarse resolution; a finer one sees them."""
+    least = max(SMALLEST_SHRUNK_SIDE, profile.valid_range[0])
+    finest = max((window.to_sample.a for window in windows), default=1)
+    return [
+        labels[labels.long_sides >= least] if window.to_sample.a < finest else labels
+        for labels, window in zip(found, windows, strict=True)
+    ]
 
 
 def _one_box_each(seen: Sightings, groups: Ints) -> Labels:
@@ -45,7 +60,7 @@ def _one_box_each(seen: Sightings, groups: Ints) -> Labels:
     pixel_sizes = seen.pixel_sizes[seen.tiles]
     # Touching an edge makes a box a fragment only if another shows the object going on.
     partial = _passes(_extents(seen.reach, groups), seen.limits + EDGE_TOLERANCE)
-    # The label of a cut oriented box can stop short of the edge, and a detector learns that.
+    # A tile that cannot hold the object gives a poorer box, even one that touches no edge.
     whole_extents = _extents(np.where(seen.touching[:, None], -np.inf, seen.reach), groups)
     slack = with_margin(seen.reach, pixel_sizes[:, None]) - seen.reach
     overflows = _passes(whole_extents, seen.views[seen.tiles] + slack)

@@ -11,7 +11,7 @@ from tilewright.errors import DataError, MissingExtraError, UsageError
 from tilewright.geometry.labels import Labels
 from tilewright.imagery.pixels import Array, white
 from tilewright.inference.east_head import EastHead
-from tilewright.inference.scores import check_threshold
+from tilewright.inference.scores import check_threshold, listed
 from tilewright.inference.yolo_head import YoloHead
 from tilewright.planning.profile import Profile
 
@@ -94,7 +94,7 @@ class OnnxDetector:
         if isinstance(self.head, EastHead) and len(profile.classes) == 1:
             classes = profile.classes  # its maps carry no name
         if profile.classes and profile.classes != classes:
-            raise self._disagrees(f"has {_listed(classes)}", _listed(profile.classes))
+            raise self._disagrees(f"has the classes {listed(classes)}", listed(profile.classes))
         channels = self.channels or profile.channels or 3
         # One blank tile shows whether the graph runs at this side, and gives what its head expects.
         self([np.zeros((profile.size, profile.size, channels), np.uint8)])
@@ -161,8 +161,3 @@ def _open_session(path: Path) -> Any:
 
 def _last_line(error: Exception) -> str:
     return " ".join(str(error).rpartition("Status Message:")[2].rpartition(" : ")[2].split())[-200:]
-
-
-def _listed(classes: Sequence[str]) -> str:
-    more = ", ..." if len(classes) > 20 else ""
-    return f"the {len(classes)} classes {', '.join(classes[:20])}{more}"

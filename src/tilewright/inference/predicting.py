@@ -3,9 +3,7 @@
 from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
-from dataclasses import dataclass
-from os import PathLike
-from pathlib import Path
+from os import PathLike, fspath
 
 import numpy as np
 
@@ -16,12 +14,11 @@ from tilewright.imagery.header import read_header
 from tilewright.imagery.pixels import Array
 from tilewright.imagery.raster import Raster
 from tilewright.imagery.resample import render
-from tilewright.inference.merging import MERGE_IOU, merge_tiles
+from tilewright.inference.merging import MERGE_IOU, merge_tiles, without_specks
 from tilewright.inference.onnx_detector import OnnxDetector
-from tilewright.inference.scores import check_threshold
+from tilewright.inference.scores import Detections, check_threshold
 from tilewright.inference.viewing import View, view_array, view_file
 from tilewright.parallel import Progress
-from tilewright.planning.labelling import SMALLEST_SHRUNK_SIDE
 from tilewright.planning.prediction import prediction_windows
 from tilewright.planning.profile import Profile
 
@@ -40,8 +37,8 @@ def predict(
     native: float | None = None,
     merge_iou: float = MERGE_IOU,
     progress: Progress | None = None,
-) -> Labels:
-    """Detect the objects of one scene. Returns them in scene pixels, highest score first.
+) -> Detections:
+    """Detect the objects of one scene: `Labels` in its pixels, best first, with `class_names`.
 
     Args:
         image: An image file of any size, or a height x width x bands array.
@@ -53,7 +50,9 @@ def predict(
         merge_iou: Boxes of one class from two tiles are one object above this IoU.
         progress: Called with the tiles done and their total.
     """
-    predictor = Predictor.of(detector, profile, batch, overlap, native, merge_iou)
+    predictor = Predictor(
+        detector, profile, batch=batch, overlap=overlap, native=native, merge_iou=merge_iou
+    )
     if isinstance(image, np.ndarray):
         return predictor.run(view_array(image, predictor.profile), progress)
     if not isinstance(image, str | PathLike):
@@ -62,30 +61,23 @@ def predict(
         return predictor.run(view, progress)
 
 
-@dataclass(frozen=True)
 class Predictor:
     """A detector with settings that are known to fit it, for any number of scenes."""
 
-    detector: Detector
-    profile: Profile
-    batch: int
-    overlap: int | None
-    merge_iou: float
-
-    @classmethod
-    def of(
-        cls,
+    def __init__(
+        self,
         detector: Detector,
         profile: Profile | str | PathLike[str] | None,
-        batch: int = BATCH,
-        overlap: int | None = None,
-        native: float | None = None,
-        merge_iou: float = MERGE_IOU,
-    ) -> "Predictor":
+        *,
+        batch: int,
+        overlap: int | None,
+        native: float | None,
+        merge_iou: float,
+    ) -> None:
         if not callable(detector):
             raise UsageError("the detector must be callable; for a model file, use OnnxDetector")
         if isinstance(profile, str | PathLike):
-            profile = Profile.load(Path(profile))
+            profile = Profile.load(fspath(profile))
         if isinstance(detector, OnnxDetector):
             profile = detector.agree_with(profile)
         if profile is None:
@@ -99,22 +91,22 @@ class Predictor:
                 raise UsageError("--native takes metres per pixel, for a profile that is in metres")
             profile = profile.model_copy(update={"native": native})
         check_threshold("--merge-iou", merge_iou)
-        return cls(detector, profile, batch, overlap, merge_iou)
+        self.detector, self.profile = detector, profile
+        self.batch, self.overlap, self.merge_iou = batch, overlap, merge_iou
 
-    def run(self, view: View, progress: Progress | None = None) -> Labels:
+    def run(self, view: View, progress: Progress | None = None) -> Detections:
         planned = prediction_windows(view.header, self.profile, view.validity, self.overlap)
-        finest = max((window.to_sample.a for window in planned), default=1)
         found: list[Labels] = []
         windows: list[Window] = []
         with closing(_read_ahead(view.raster, planned, self.batch)) as batches:
             for number, (shown, images) in enumerate(batches, 1):
-                for window, labels in zip(shown, self._detect(images), strict=True):
-                    is_coarse = window.to_sample.a < finest
-                    found.append(self._large_enough(labels) if is_coarse else labels)
+                found += self._detect(images)
                 windows += shown
                 if progress:
                     progress(min(number * self.batch, len(planned)), len(planned))
-        return merge_tiles(found, windows, view.header.width, view.header.height, self.merge_iou)
+        found = without_specks(found, windows, self.profile)
+        objects = merge_tiles(found, windows, view.header.width, view.header.height, self.merge_iou)
+        return Detections.of(objects, self.profile.classes)
 
     def _detect(self, images: list[Array]) -> Sequence[Labels]:
         answer: object = self.detector(images) if images else []
@@ -125,11 +117,6 @@ class Predictor:
                 "images, such as Labels.from_xyxy(boxes, class_ids=ids, scores=scores)"
             )
         return found  # type: ignore[return-value]
-
-    def _large_enough(self, labels: Labels) -> Labels:
-        """Training gave such specks no label at a coarse resolution; a finer one sees them."""
-        least = max(SMALLEST_SHRUNK_SIDE, self.profile.valid_range[0])
-        return labels[labels.long_sides >= least]
 
 
 def _read_ahead(

@@ -1,20 +1,23 @@
 """Read a detector's result files, whoever wrote them, and pair them with their images."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
 
 import numpy as np
 
-from tilewright.errors import DataError, Finding
+from tilewright.errors import DataError, Finding, UsageError
+from tilewright.formats.dota import one_word
 from tilewright.formats.files import check_encoding
-from tilewright.formats.reading import Match, Parsed, Reader, ReadOptions
+from tilewright.formats.names import fold
+from tilewright.formats.reading import Entry, Match, Parsed, Reader, ReadOptions
 from tilewright.formats.table import get_reader
 from tilewright.geometry.labels import Labels
 from tilewright.inference.catalogue import Catalogue
 from tilewright.inference.coco_results import is_coco_result, read_coco_results
 from tilewright.inference.dota_results import is_dota_result, read_dota_results
+from tilewright.inference.scores import Detections
 from tilewright.scenes.discovery import File, Folder, existing, file_in, list_files
 from tilewright.scenes.recognition import recognise_labels
 
@@ -28,11 +31,15 @@ class Results:
     mentioned: frozenset[int]  # the images that the files speak of, with or without boxes
     findings: list[Finding]
 
+    @property
+    def has_only_ids(self) -> bool:
+        return self.class_names == tuple(map(str, range(len(self.class_names))))
+
     def with_classes(self, names: tuple[str, ...]) -> "Results":
         """Under the ids of `names`, which any other classes follow."""
         own = self.class_names
-        if len(own) == len(names) == 1 or own == tuple(map(str, range(len(own)))):
-            return replace(self, class_names=names + own[len(names) :])  # they have only ids
+        if len(own) == len(names) == 1 or self.has_only_ids:
+            return replace(self, class_names=names + own[len(names) :])
         folded = {_folded(name): number for number, name in enumerate(names)}
         others = [name for name in own if _folded(name) not in folded]
         exact = {name: number for number, name in enumerate((*names, *others))}
@@ -43,7 +50,7 @@ class Results:
 
 def _folded(name: str) -> str:
     """DOTA's files write a space as a hyphen."""
-    return "-".join(name.casefold().split())
+    return one_word(fold(name))
 
 
 def read_results(place: str | PathLike[str], catalogue: Catalogue, encoding: str) -> Results:
@@ -55,11 +62,26 @@ def read_results(place: str | PathLike[str], catalogue: Catalogue, encoding: str
     files = list_files(top).others if path.is_dir() else [file_in(top, path.name)]
     options = ReadOptions(root, None, encoding, None, catalogue.headers)
     reader, parsed, findings = _parse(path, files, catalogue, options)
-    results = pair_results(parsed, catalogue, path, reader, files)
-    return replace(results, findings=findings + results.findings)
+    results = _paired(parsed, catalogue, path, reader, files)
+    return replace(results, findings=[*findings, *parsed.findings, *results.findings])
 
 
-def pair_results(
+def results_of(
+    by_image: Mapping[str, Labels], catalogue: Catalogue, classes: Sequence[str] | None
+) -> Results:
+    """Labels in memory. Their ids mean `classes`, or else what they themselves say."""
+    labels, place = Labels.concatenate(list(by_image.values())), Path("<predicted>")
+    stated = {own.class_names for own in by_image.values() if isinstance(own, Detections)}
+    if (labels.class_ids < 0).any() or (len(stated) > 1 and not classes):
+        raise UsageError("class ids count from 0, and must mean the same in every image")
+    names = tuple(classes or next(iter(stated), ()))
+    names += tuple(map(str, range(len(names), labels.class_ids.max(initial=0) + 1)))
+    owners = np.repeat(np.arange(len(by_image)), [len(own) for own in by_image.values()])
+    entries = [Entry(place, str(name)) for name in by_image]
+    return _paired(Parsed(entries, labels, owners, np.zeros_like(owners), names), catalogue, place)
+
+
+def _paired(
     parsed: Parsed,
     catalogue: Catalogue,
     path: Path,

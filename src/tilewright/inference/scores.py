@@ -1,10 +1,33 @@
-"""The scores of detections, and the thresholds that they are held against."""
+"""Detections: their classes, their scores, and the thresholds that those are held against."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from tilewright.errors import UsageError
 from tilewright.geometry.arrays import Floats
 from tilewright.geometry.labels import Labels
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Detections(Labels):
+    """Labels that know what their ids mean: a recipe may have chosen or reordered the classes."""
+
+    class_names: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, labels: Labels, class_names: tuple[str, ...]) -> "Detections":
+        columns = {column.name: getattr(labels, column.name) for column in fields(Labels)}
+        return cls(**columns, class_names=class_names)
+
+    def __getitem__(self, which: int | slice | ArrayLike) -> "Detections":
+        return Detections.of(super().__getitem__(which), self.class_names)
+
+
+def listed(class_names: Sequence[str]) -> str:
+    return ", ".join(class_names[:20]) + (", ..." if class_names[20:] else "")
 
 
 def scores_of(labels: Labels) -> Floats:

@@ -8,7 +8,7 @@ import numpy as np
 import shapely
 
 from tilewright.geometry.arrays import EDGE_TOLERANCE, Bools, Floats, Ints
-from tilewright.geometry.labels import Labels
+from tilewright.geometry.labels import Kind, Labels
 from tilewright.geometry.repair import repair_labels
 from tilewright.geometry.window import Window
 from tilewright.inference.scores import scores_of
@@ -16,6 +16,8 @@ from tilewright.inference.scores import scores_of
 # A detector ends a cut object's box near the tile's edge, not on it: this near counts as touching.
 TOUCH_PIXELS = 2.0
 TOUCH_SHARE = 0.03  # of the box's width or height
+# No rectangle fits what is left of a tilted object, so its box can stop well short of the edge.
+ORIENTED_TOUCH_SHARE = 0.25
 
 # Times left, top, right, bottom, this gives a "reach": on all four sides, more is farther out.
 OUTWARD: Floats = np.array([-1.0, -1.0, 1.0, 1.0])
@@ -28,13 +30,18 @@ class Sightings:
     labels: Labels  # as the detector gave them
     visible: Labels  # the part of each that lies in its tile
     tiles: Ints  # (N,) the window that each came from
-    limits: Floats  # (N, 4) that window's reach where the box touches an inner edge, else infinite
+    limits: Floats  # (N, 4) that window's reach where the box may be cut by it, else infinite
     views: Floats  # (T, 4) the reach of each window; infinite where the scene ends
     pixel_sizes: Floats  # (T,) scene pixels per pixel of each window
 
     @cached_property
     def reach(self) -> Floats:
         return self.visible.xyxy * OUTWARD
+
+    @cached_property
+    def at_edge(self) -> Bools:
+        """(N, 4) where a box ends at an inner edge, and not only as near as an oriented one may."""
+        return with_margin(self.reach, self.pixel_sizes[self.tiles, None]) >= self.limits
 
     @cached_property
     def touching(self) -> Bools:
@@ -66,14 +73,15 @@ def collect_sightings(
 
     views[views >= scene - EDGE_TOLERANCE] = np.inf
     pixel_sizes = np.sqrt(scales.prod(axis=1)).round(6)
-    touches = with_margin(visible.xyxy * OUTWARD, pixel_sizes[tiles, None]) >= views[tiles]
+    shares = np.where(labels.kinds == Kind.ORIENTED, ORIENTED_TOUCH_SHARE, TOUCH_SHARE)[:, None]
+    touches = with_margin(visible.xyxy * OUTWARD, pixel_sizes[tiles, None], shares) >= views[tiles]
     limits = np.where(touches, views[tiles], np.inf)
     return Sightings(labels, visible, tiles, limits, views, pixel_sizes)
 
 
-def with_margin(reach: Floats, pixel_size: Floats) -> Floats:
+def with_margin(reach: Floats, pixel_size: Floats, share: Floats | float = TOUCH_SHARE) -> Floats:
     """The (..., 4) reach of boxes, out to where an edge would count as touched."""
-    margins = TOUCH_PIXELS * pixel_size + TOUCH_SHARE * (reach[..., :2] + reach[..., 2:])
+    margins = TOUCH_PIXELS * pixel_size + share * (reach[..., :2] + reach[..., 2:])
     return reach + np.tile(margins, 2)
 
 

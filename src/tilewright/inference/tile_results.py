@@ -12,11 +12,10 @@ from affine import Affine
 from tilewright.errors import DataError, Finding, UsageError
 from tilewright.export.folder import MANIFEST
 from tilewright.formats.files import numbered_lines, parse_json, read_text
-from tilewright.geometry.labels import Labels
 from tilewright.geometry.window import Window
 from tilewright.imagery.header import Header, read_header
 from tilewright.inference.catalogue import Catalogue
-from tilewright.inference.merging import MERGE_IOU, merge_tiles
+from tilewright.inference.merging import MERGE_IOU, merge_tiles, without_specks
 from tilewright.inference.results import read_results
 from tilewright.inference.scores import check_threshold
 from tilewright.planning.profile import Profile
@@ -45,6 +44,7 @@ class _Tile(msgspec.Struct, gc=False):
 @dataclass(frozen=True)
 class Merged:
     scenes: SceneSet
+    profile: Profile
     tiles: int
     boxes: int  # before merging
 
@@ -83,7 +83,7 @@ def merge_results(
     def scene(name: str) -> Scene:
         own = [tiles[at] for at in by_scene[name]]
         windows = [Window(~Affine(*tile.to_source), profile.size, profile.size) for tile in own]
-        boxes = [found.labels[at] for at in by_scene[name]]
+        boxes = without_specks([found.labels[at] for at in by_scene[name]], windows, profile)
         header = _header(name, own[0].source_size, source)
         return Scene(name, header, merge_tiles(boxes, windows, *own[0].source_size, iou))
 
@@ -95,7 +95,7 @@ def merge_results(
         found.class_names,
         findings=tuple(findings),
     )
-    return Merged(scenes, len(used) - turned, len(Labels.concatenate(found.labels)))
+    return Merged(scenes, profile, len(used) - turned, sum(map(len, found.labels)))
 
 
 def _read_manifest(folder: Path, split: str | None) -> list[_Tile]:

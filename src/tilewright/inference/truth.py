@@ -6,7 +6,6 @@ from os import PathLike
 from pathlib import Path
 
 from tilewright.errors import DataError, Finding
-from tilewright.formats.class_lists import LIST_NAMES
 from tilewright.formats.files import check_encoding
 from tilewright.formats.reading import Entry, Reader, ReadOptions
 from tilewright.formats.table import get_reader
@@ -15,47 +14,49 @@ from tilewright.geometry.labels import Labels
 from tilewright.imagery.header import IMAGE_SUFFIXES
 from tilewright.inference.catalogue import Catalogue
 from tilewright.inference.coco_results import with_stated_boxes
-from tilewright.scenes.discovery import (
-    File,
-    Listing,
-    existing,
-    file_in,
-    folder_at,
-    list_files,
-    list_labels_beside,
-)
-from tilewright.scenes.recognition import Recognised, recognise_labels
+from tilewright.scenes.discovery import File, existing, list_place
 from tilewright.scenes.scene import SceneSet
+from tilewright.scenes.search import find_labels
 
 
 @dataclass(frozen=True)
 class Truth:
-    """Only the images that have labels, even empty ones: the others may hold objects."""
+    """By default only the images that have labels, even empty ones: others may hold objects."""
 
+    path: Path
     catalogue: Catalogue
-    labels: list[Labels]
-    areas: list[Floats]  # that sort objects into COCO's small, medium and large
+    labels: list[Labels]  # for each image
     class_names: tuple[str, ...]
     format: str
-    findings: list[Finding]
+    findings: Sequence[Finding] = ()
+    stated_areas: list[Floats] | None = None  # by which COCO tells small, medium and large
+
+    @property
+    def numbers_its_classes(self) -> bool:
+        """In other formats, the order of the classes is only ours, and depends on which occur."""
+        return self.format.startswith(("yolo", "coco", "nwpu", "visdrone"))
 
 
 def read_truth(
     place: str | PathLike[str],
+    *,
+    coco_boxes: bool,
     labels: str | PathLike[str] | None = None,
     format: str | None = None,
     encoding: str = "utf-8",
+    missing_labels: str = "skip",
     class_property: str | None = None,
-    coco_boxes: bool = True,
 ) -> Truth:
     """With `coco_boxes`, a COCO file's objects are its stated boxes and not its outlines."""
     check_encoding(encoding)
-    path = existing(place)
-    root, listing = path if path.is_dir() else path.parent, _listing(path)
+    path, given = existing(place), None if labels is None else existing(labels)
+    root, listing = path if path.is_dir() else path.parent, list_place(path)
     catalogue = Catalogue(listing.images)
-    found = _find_labels(path, listing, labels, catalogue, format, encoding)
-    reader, by_path = get_reader(found.format), {file.path: file for file in found.files}
     options = ReadOptions(root, format, encoding, class_property, catalogue.headers)
+    found = find_labels(path, listing, given, catalogue.index.is_named, options)
+    if found is None:
+        raise DataError("found no labels to score against; name them with --labels", path)
+    reader, by_path = get_reader(found.format), {file.path: file for file in found.files}
     parsed = reader.read(list(by_path), options)
     files = [by_path[entry.path] for entry in parsed.entries]
     areas = None
@@ -64,17 +65,17 @@ def read_truth(
 
     if listing.images:
         paired = catalogue.index.pair(parsed.entries, files, reader).images
-        images = [catalogue.images[image] for image in dict.fromkeys(paired) if image >= 0]
-        number = {image: at for at, image in enumerate(images)}
-        image_of = [number[catalogue.images[image]] if image >= 0 else -1 for image in paired]
-        catalogue = Catalogue(images)
+        if max(paired, default=-1) < 0:
+            raise DataError("no label pairs with any image; `tilewright check` tells why", path)
+        kept = range(len(catalogue)) if missing_labels == "background" else {*paired}
+        position = {image: at for at, image in enumerate(sorted(i for i in kept if i >= 0))}
+        image_of = [position.get(image, -1) for image in paired]
+        catalogue = Catalogue([catalogue.images[image] for image in position])
     else:
         names = [_image_name(*pair, reader) for pair in zip(parsed.entries, files, strict=True)]
-        position = {name: at for at, name in enumerate(dict.fromkeys(names))}
-        image_of = [position[name] for name in names]
-        catalogue = Catalogue.of_names(list(position), root)
-    if not len(catalogue):
-        raise DataError("no label pairs with any image; `tilewright check` tells why", path)
+        number = {name: at for at, name in enumerate(dict.fromkeys(names))}
+        image_of = [number[name] for name in names]
+        catalogue = Catalogue.of_names(list(number), root)
     if found.format == "coco":
         used = (entry.path for entry, at in zip(parsed.entries, image_of, strict=True) if at >= 0)
         catalogue = replace(catalogue, coco_tables=list(dict.fromkeys(used)))
@@ -84,56 +85,16 @@ def read_truth(
         message = f"{lost:,} labelled images are not in this folder, and are not scored"
         findings.append(Finding("missing-image", message, path))
     own = catalogue.sort_out(parsed, image_of)
-    sizes = [one.areas for one in own.labels] if areas is None else [areas[r] for r in own.rows]
+    stated = None if areas is None else [areas[rows] for rows in own.rows]
     findings += own.findings
-    return Truth(catalogue, own.labels, sizes, parsed.class_names, found.format, findings)
+    return Truth(path, catalogue, own.labels, parsed.class_names, found.format, findings, stated)
 
 
 def truth_of(scenes: SceneSet) -> Truth:
     """Scenes that are open already, and so have their labels clipped to their images."""
     catalogue = Catalogue.of_names([scene.name for scene in scenes], scenes.root)
     labels = [scene.labels for scene in scenes]
-    areas = [own.areas for own in labels]
-    return Truth(catalogue, labels, areas, scenes.class_names, scenes.format or "", [])
-
-
-def _listing(path: Path) -> Listing:
-    if path.is_dir():
-        return list_files(folder_at(path))
-    file = file_in(folder_at(path.parent), path.name)
-    if file.suffix in IMAGE_SUFFIXES:
-        return Listing([file], list_files(file.folder, recursive=False).others)
-    return Listing([], [file])
-
-
-def _find_labels(
-    path: Path,
-    listing: Listing,
-    given: str | PathLike[str] | None,
-    catalogue: Catalogue,
-    format: str | None,
-    encoding: str,
-) -> Recognised:
-    def among(files: Sequence[File], only_named: bool) -> Recognised | None:
-        if not listing.images:
-            return recognise_labels(files, _may_be_labels, format, encoding)
-        return recognise_labels(files, catalogue.index.is_named, format, encoding, only_named)
-
-    if given is not None:
-        found = among(_listing(existing(given)).others, path.is_file())
-    else:
-        found = among(listing.others, path.is_file())
-        if found is None and listing.images:
-            found = among(list_labels_beside(path if path.is_dir() else path.parent).others, True)
-    if found is None:
-        advice = "check --labels, --from and --encoding"
-        raise DataError(f"found no labels to score against; {advice}", given or path)
-    return found
-
-
-def _may_be_labels(file: File) -> bool:
-    is_note = file.key.startswith(("readme", "licen")) or file.key in ("train", "val", "test")
-    return not is_note and file.name.lower() not in LIST_NAMES
+    return Truth(scenes.root, catalogue, labels, scenes.class_names, scenes.format or "")
 
 
 def _image_name(entry: Entry, file: File, reader: Reader) -> str:

@@ -15,8 +15,9 @@ from tilewright.imagery.pixels import Array
 from tilewright.imagery.raster import Raster, open_raster
 from tilewright.imagery.stretch import StretchRule, fit_stretch
 from tilewright.imagery.survey import Validity
+from tilewright.parallel import Work
 from tilewright.planning.profile import Profile
-from tilewright.planning.radiometry import Subject, Work, fit_radiometry
+from tilewright.planning.radiometry import Subject, fit_radiometry
 
 
 class View(NamedTuple):
@@ -37,12 +38,12 @@ def view_file(header: Header, profile: Profile) -> Iterator[View]:
 
 
 def view_array(array: Array, profile: Profile) -> View:
+    """The array stands for a file's pixels: all its bands, not yet stretched."""
     if profile.source_dtypes == ("uint8",) and array.dtype != np.uint8:
         raise UsageError(
             f"the profile is of 8-bit scenes, and a {array.dtype} array would be stretched as "
             "they never were: pass uint8 values from 0 to 255"
         )
-    """The array stands for a file's pixels: all its bands, not yet stretched."""
     if array.ndim not in (2, 3) or not array.size or array.dtype.kind not in "uif":
         raise UsageError(
             f"an image is height x width x bands of numbers, not {array.shape} of {array.dtype}"
