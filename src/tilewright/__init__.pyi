@@ -10,7 +10,7 @@ from .datasets.text import EastDataset as EastDataset
 from .datasets.text import EastSample as EastSample
 from .datasets.text import TextCrops as TextCrops
 from .datasets.tiles import TileDataset as TileDataset
-from .datasets.tiles_batch import collate_tiles as collate_tiles
+from .datasets.collate import collate_tiles as collate_tiles
 from .errors import DataError as DataError
 from .errors import TilewrightError as TilewrightError
 from .errors import UsageError as UsageError

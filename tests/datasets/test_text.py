@@ -6,10 +6,12 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from tilewright import evaluate
 from tilewright.datasets.text import DbDataset, EastDataset
 from tilewright.errors import DataError, UsageError
 from tilewright.geometry.labels import Flag
 from tilewright.scenes.opening import open_scenes
+from tilewright.targets.east import east_maps
 from tilewright.targets.east_decoding import decode_east
 
 NO_JITTER = {"brightness": 0, "contrast": 0, "saturation": 0, "hue": 0}
@@ -138,9 +140,34 @@ def test_a_set_with_nothing_to_learn_is_refused_at_once(tmp_path):
         EastDataset(tmp_path / "images", tmp_path / "gt")
 
 
-def test_words_longer_than_the_crop_are_reported(folder):
-    with pytest.warns(UserWarning, match=r"50% of the words .* scale=\(0\.73, 1\)"):
+def test_words_that_no_crop_can_hold_are_reported(folder):
+    with pytest.warns(UserWarning, match="50% of the words .* leave `scale` out") as caught:
+        EastDataset(folder, size=64, scale=1)
+    assert caught[0].filename == __file__
+    (folder / "gt/gt_a.txt").write_text("1,9,279,9,279,30,1,30,banner")
+    with pytest.warns(UserWarning, match="33% of the words .* pad their images"):
         EastDataset(folder, size=64)
+
+
+def test_an_unknown_setting_is_answered_with_the_known_ones(folder):
+    with pytest.raises(
+        UsageError, match=r"EastDataset has no .*'length'.* size, .* stride, .*seed"
+    ):
+        EastDataset(folder, length=512)
+    assert repr(DbDataset(folder)) == "DbDataset(crops of 512 px from 2 images)"
+
+
+def test_a_page_of_300_words_has_geometry_for_every_whole_word(tmp_path):
+    Image.new("L", (620, 620)).save(tmp_path / "a.png")
+    corners = [(10 + 60 * column, 10 + 20 * row) for row in range(30) for column in range(10)]
+    rows = [f"{x},{y},{x + 50},{y},{x + 50},{y + 14},{x},{y + 14},w\n" for x, y in corners]
+    (tmp_path / "gt_a.txt").write_text("".join(rows))
+    dataset = EastDataset(tmp_path, seed=0, empty_share=0)
+    crop = dataset.crop(0)
+    whole = crop.labels[~crop.labels.ignored].quads.mean(1)
+    found = decode_east(*dataset.sample(crop)[1:3]).quads.mean(1)
+    assert len(found) == len(whole) > 150
+    assert np.abs(found[:, None] - whole).max(2).min(0).max() < 0.5
 
 
 def test_an_image_without_labels_is_named(folder):
@@ -167,3 +194,17 @@ def test_real_crops_have_no_fill_and_few_cut_words(shared):
     whole = [(~words.ignored).sum() for words in labels]
     assert cut / (cut + sum(whole)) < 0.005
     assert np.mean(np.equal(whole, 0)) == pytest.approx(0.125, abs=0.04)
+
+
+@pytest.mark.filterwarnings("ignore:.*too long")
+@pytest.mark.parametrize("name", ["msra_td500", "mlt", "ppocrlabel/10"])
+def test_real_sets_of_long_or_touching_words_give_few_empty_crops(shared, name):
+    dataset = EastDataset(shared / "data" / name, seed=0, cache=True, size=256, **NO_JITTER)
+    empty = [dataset.crop(number % len(dataset)).labels.ignored.all() for number in range(180)]
+    assert np.mean(empty) < 0.2
+
+
+def test_the_maps_of_real_images_decode_to_their_words(shared):
+    scenes = open_scenes(shared / "data/icdar2015")
+    found = {s.name: decode_east(*east_maps(s.labels, (720, 1280))[:2]) for s in scenes}
+    assert evaluate(found, scenes, protocol="icdar").figures["F-score"] > 0.98

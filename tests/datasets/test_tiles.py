@@ -1,5 +1,6 @@
 import multiprocessing
 import pickle
+import sys
 from concurrent.futures import ProcessPoolExecutor
 
 import cv2
@@ -175,7 +176,9 @@ def test_any_bands_and_a_scene_smaller_than_the_tile(tmp_path, bands, dtype):
     [
         ({"split": "val"}, "no 'val' tile; its splits are: train"),
         ({"mosaic": 2}, "mosaic must be from 0 to 1"),
-        ({"scale": 0.5}, r"scale must be \(least, greatest\)"),
+        ({"scale": (1, 9)}, r"scale must be a number or \(least, greatest\)"),
+        ({"scale": "big"}, "scale must be a number"),
+        ({"flip": False}, "no setting 'flip'; it has shift, flips, .* memory"),
         ({"memory": "1GB"}, "memory must be a number of bytes"),
         ({"hue": 3}, "hue must be"),
         ({"transform": print}, "albumentations.Compose"),
@@ -184,6 +187,22 @@ def test_any_bands_and_a_scene_smaller_than_the_tile(tmp_path, bands, dtype):
 def test_a_wrong_option_is_named(scenes, options, message):
     with pytest.raises(UsageError, match=message):
         TileDataset(scenes, RECIPE, **options)
+
+
+@pytest.mark.parametrize("options", [{"augment": False}, {"flips": False, "quarter_turns": False}])
+def test_changing_a_sample_leaves_the_held_scene_alone(scenes, options):
+    dataset = TileDataset(scenes[:1], RECIPE, **GEOMETRY_ONLY, **options)
+    for sample in epochs(dataset, 2):
+        sample.image[:] = 0
+    assert min(sample.image.min() for sample in dataset) == GROUND
+    assert repr(dataset) == f"TileDataset({len(dataset)} train tiles of 160 px from 1 scene)"
+
+
+def test_collating_never_loads_torch(scenes, monkeypatch):
+    monkeypatch.delitem(sys.modules, "torch", raising=False)
+    with pytest.raises(UsageError, match="import torch first"):
+        TileDataset.collate([TileDataset(scenes[:1], RECIPE)[0]])
+    assert "torch" not in sys.modules
 
 
 def test_a_batch_suits_torchvision(scenes):

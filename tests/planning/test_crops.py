@@ -35,7 +35,7 @@ def test_stretch_and_angle_fill_their_ranges():
     assert np.median(np.hypot(a, d)) == pytest.approx(1)
 
 
-@pytest.mark.parametrize(("setting", "share"), [(0, 0), (0.125, 0.125), (1, 1), (None, 0.7)])
+@pytest.mark.parametrize(("setting", "share"), [(0, 0), (0.125, 0.125), (1, 1), (None, 0.64)])
 def test_no_word_is_cut_and_the_share_of_empty_crops_is_as_set(setting, share):
     inside = np.array([shares_inside(w, SIGNS) for w in draws(CropPolicy(empty_share=setting))])
     assert not ((inside > 0.01) & (inside < 0.99)).any()
@@ -46,6 +46,23 @@ def test_a_lone_word_in_a_huge_scene_is_found():
     word = SIGNS[:1]
     for window in draws(CropPolicy(empty_share=0), word, (40_000, 40_000), 20):
         assert shares_inside(window, word) == pytest.approx([1])
+
+
+def test_lines_longer_than_the_crop_are_reduced_to_fit_unless_a_scale_is_given():
+    lines = Labels.from_xyxy([[300, 300, 1300, 420], [350, 500, 1150, 600], [90, 900, 170, 940]])
+    windows = draws(CropPolicy(), lines, (1600, 1200))
+    whole = np.array([shares_inside(window, lines) for window in windows]) > 0.99
+    assert (~whole.any(1)).mean() == pytest.approx(0.125, abs=0.05)
+    assert whole.mean(0).min() > 0.2
+    assert np.max([np.hypot(w.to_sample.a, w.to_sample.d) for w in windows]) == pytest.approx(1)
+    for window in draws(CropPolicy(scale=1), lines, (1600, 1200), 20):
+        assert np.hypot(window.to_sample.a, window.to_sample.d) == pytest.approx(1)
+
+
+def test_a_word_in_the_corner_of_the_image_is_reached():
+    word = Labels.from_xyxy([[0, 0, 90, 30]])
+    shares = [shares_inside(w, word)[0] for w in draws(CropPolicy(empty_share=0), word, count=30)]
+    assert min(shares) > 0.99
 
 
 def test_the_search_ends_when_every_crop_cuts_a_word():
@@ -70,7 +87,7 @@ def test_a_word_is_cut_between_one_and_ninety_nine_percent():
 
 @pytest.mark.parametrize(
     "setting",
-    [{"size": 0}, {"height_stretch": 0.2}, {"scale": (2, 1)}, {"rotation": -1}, {"empty_share": 2}],
+    [{"size": 0}, {"height_stretch": 0}, {"scale": (2, 1)}, {"rotation": -1}, {"empty_share": 2}],
 )
 def test_impossible_settings_are_refused(setting):
     with pytest.raises(UsageError, match=next(iter(setting))):

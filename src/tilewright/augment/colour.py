@@ -5,21 +5,21 @@ The hue is turned with a few vector operations on one plane per band, without a 
 """
 
 import math
-from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike
 
+from tilewright.augment.weather import Image
 from tilewright.errors import UsageError
 
-Image = NDArray[Any]  # uint8, or float32 in 0-1
 Step = Literal["brightness", "contrast", "saturation", "hue"]
 STEPS: tuple[Step, ...] = ("brightness", "contrast", "saturation", "hue")
+LUMA = np.array([0.299, 0.587, 0.114])
 
-_LUMA = np.array([0.299, 0.587, 0.114])
+_IDENTITY = np.eye(3)
 # OpenCV rounds 8-bit results and torchvision truncates them; this offset turns one into the other.
 _TRUNCATE = -0.499
 
@@ -38,14 +38,13 @@ class ColourChange:
     order: tuple[Step, ...] = STEPS
 
     def apply(self, image: Image) -> Image:
-        """Return a changed copy of a (height, width, bands) image."""
-        changed = _interleaved(self._changed(image))
-        return image.copy() if changed is image else changed
+        """Change a (height, width, bands) image. If nothing changes, that image is returned."""
+        return _interleaved(self._changed(image))
 
     def planes(self, image: Image) -> Image:
-        """Return a changed copy of a (height, width, bands) image as (bands, height, width)."""
+        """A changed copy of a (height, width, bands) image, as (bands, height, width)."""
         changed = self._changed(image)
-        return _planes(changed, copy=changed is image)
+        return to_planes(image) if changed is image else _planes(changed)
 
     def _changed(self, image: Image) -> Image:
         """The result, laid out in memory as the last step left it."""
@@ -104,12 +103,28 @@ class ColourJitter:
         return ColourChange(brightness, contrast, saturation, hue, order)
 
 
-def normalise(planes: Image, mean: Sequence[float], deviation: Sequence[float]) -> Image:
-    """Map 8-bit (bands, height, width) planes to float32 `(value / 255 - mean) / deviation`."""
-    result = np.empty(planes.shape, np.float32)
-    for plane, out, centre, spread in zip(planes, result, mean, deviation, strict=True):
-        cv2.addWeighted(plane, 1 / (255 * spread), plane, 0, -centre / spread, out, cv2.CV_32F)
-    return result
+def to_planes(image: Image, out: Image | None = None) -> Image:
+    """A (bands, height, width) copy of a (height, width, bands) image."""
+    out = np.empty((image.shape[2], *image.shape[:2]), image.dtype) if out is None else out
+    cv2.split(image, list(out))
+    return out
+
+
+def normalise(planes: Image, mean: ArrayLike, std: ArrayLike, out: Image | None = None) -> Image:
+    """Map 8-bit (bands, height, width) planes to float32 `(value / 255 - mean) / std`."""
+    out = np.empty(planes.shape, np.float32) if out is None else out
+    gains = np.divide(np.ones(len(planes)), std)
+    offsets = np.multiply(-gains, mean)
+    for plane, result, gain, offset in zip(planes, out, gains, offsets, strict=True):
+        cv2.addWeighted(plane, gain / 255, plane, 0, offset, result, cv2.CV_32F)
+    return out
+
+
+def colour_matrix(saturation: float, gain: ArrayLike, offset: float = 0) -> Image:
+    """The 3 x 4 matrix for `cv2.transform` that fades colours, scales the bands, then adds."""
+    matrix = np.full((3, 4), float(offset))
+    matrix[:, :3] = (saturation * _IDENTITY + (1 - saturation) * LUMA) * np.reshape(gain, (-1, 1))
+    return matrix
 
 
 class _Linear(NamedTuple):
@@ -121,9 +136,7 @@ class _Linear(NamedTuple):
 
     def apply(self, image: Image) -> Image:
         if self.saturation != 1:
-            matrix = np.full((3, 4), self.offset)
-            matrix[:, :3] = self.saturation * np.eye(3) + (1 - self.saturation) * _LUMA
-            matrix[:, :3] *= self.gain
+            matrix = colour_matrix(self.saturation, self.gain, self.offset)
             return _saturate(cv2.transform(_interleaved(image), matrix))
         image = image if _is_planar(image) else np.ascontiguousarray(image)
         result = np.empty_like(image)
@@ -146,12 +159,8 @@ def _interleaved(image: Image) -> Image:
     return merged
 
 
-def _planes(image: Image, copy: bool = False) -> Image:
-    if _is_planar(image) and not copy:
-        return image.transpose(2, 0, 1)
-    planes = np.empty((image.shape[2], *image.shape[:2]), image.dtype)
-    cv2.split(image, list(planes))
-    return planes
+def _planes(image: Image) -> Image:
+    return image.transpose(2, 0, 1) if _is_planar(image) else to_planes(image)
 
 
 def _mean_grey(image: Image) -> float:
@@ -161,7 +170,7 @@ def _mean_grey(image: Image) -> float:
         sums = [cv2.sumElems(plane)[0] for plane in _planes(image)]
     else:
         sums = list(cv2.sumElems(image)[:3])
-    return float(_LUMA @ sums) * 3 / image.size
+    return float(LUMA @ sums) * 3 / image.size
 
 
 def _turn_hue(planes: Image, turns: float) -> Image:

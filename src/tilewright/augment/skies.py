@@ -11,12 +11,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from tilewright.augment import textures
+from tilewright.augment.colour import LUMA, colour_matrix
 from tilewright.augment.weather import Image, Levels, Weather
 from tilewright.geometry.window import Rect
 
 Cut = Callable[[textures.Bytes], Image]  # the part of a texture that lies on the pixels in hand
 
-_LUMA = np.array([0.299, 0.587, 0.114])
 _LEVELS = np.arange(256)
 _STRIP_PIXELS = 1 << 17  # a strip and its layers stay in the processor's cache
 
@@ -35,7 +35,7 @@ class Sky(Weather):
     @classmethod
     def fit(cls, levels: Levels, strength: float, rng: np.random.Generator, grain: int = 1) -> Self:
         """`levels` are those of the whole scene, in RGB or grey."""
-        shares = (levels if len(levels) == 1 else _LUMA[:, None] * levels).sum(0).cumsum()
+        shares = (levels if len(levels) == 1 else LUMA[:, None] * levels).sum(0).cumsum()
         median, white = np.searchsorted(shares, shares[-1] * np.array([0.5, 0.98])).tolist()
         x, y = rng.integers(1 << 20, size=2).tolist()
         return cls(strength, median, white, (x, y), 8 * int(rng.integers(-2, 3)), grain)
@@ -82,7 +82,7 @@ class Night(Sky):
 
     @cached_property
     def _moonlight(self) -> Image:
-        return _grade(self._between(1, 0.2), np.array([0.075, 0.1, 0.16]) ** self._weight)
+        return colour_matrix(self._between(1, 0.2), np.array([0.075, 0.1, 0.16]) ** self._weight)
 
     def _paint(self, image: Image, cut: Cut, out: Image) -> None:
         pools, glare = textures.lamps()
@@ -122,7 +122,7 @@ class Rain(Sky):
     @cached_property
     def _overcast(self) -> Image:
         gain = np.clip(52 / max(self.median, 1), 0.45, 0.8) * np.array([0.92, 1, 1.07])
-        return _grade(self._between(1, 0.45), self._between(1, gain))
+        return colour_matrix(self._between(1, 0.45), self._between(1, gain))
 
     def _paint(self, image: Image, cut: Cut, out: Image) -> None:
         drops, veils = cut(textures.raindrops(self.slant)), cut(textures.clouds())
@@ -148,7 +148,7 @@ class Snow(Sky):
         """The faded, hazy picture as its distance from white, which snow then shortens."""
         haze = 44 * self._weight
         gain = self._between(1, np.array([0.97, 0.99, 1.07])) * (1 - haze / 255)
-        return _grade(self._between(1, 0.15), -gain, 255 - haze)
+        return colour_matrix(self._between(1, 0.15), -gain, 255 - haze)
 
     def _paint(self, image: Image, cut: Cut, out: Image) -> None:
         _, green, blue = cv2.split(image)
@@ -159,12 +159,6 @@ class Snow(Sky):
         cv2.transform(image, self._negative, out)
         cv2.multiply(out, _three(bare), out, 1 / 255)
         cv2.bitwise_not(out, out)
-
-
-def _grade(saturation: float, gain: ArrayLike, lift: float = 0) -> Image:
-    """The 3 x 4 colour matrix that fades colours, scales each band and adds `lift`."""
-    faded = saturation * np.eye(3) + (1 - saturation) * _LUMA
-    return np.column_stack([np.reshape(gain, (-1, 1)) * faded, np.full(3, lift)])
 
 
 def _three(plane: Image) -> Image:

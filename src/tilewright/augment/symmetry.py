@@ -1,6 +1,7 @@
 """The eight flips and quarter turns, for pixels and labels alike."""
 
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 import cv2
 import numpy as np
@@ -20,10 +21,7 @@ class Symmetry:
     turns: int = 0
 
     def transform(self, side: int) -> Affine:
-        transform = Affine(-1, 0, side, 0, 1, 0) if self.mirrored else Affine.identity()
-        for _ in range(self.turns):
-            transform = Affine(0, 1, 0, -1, 0, side) @ transform
-        return transform
+        return _transform(self.mirrored, self.turns, side)
 
     def image(self, image: Image) -> Image:
         """The result may be `image` itself."""
@@ -49,3 +47,11 @@ def reverse_outlines(labels: Labels) -> Labels:
     first, size = np.repeat(firsts, sizes), np.repeat(sizes, sizes)
     order = first + (1 + first - np.arange(len(first))) % size
     return replace(labels, points=labels.points[order])
+
+
+@lru_cache
+def _transform(mirrored: bool, turns: int, side: int) -> Affine:
+    transform = Affine(-1, 0, side, 0, 1, 0) if mirrored else Affine.identity()
+    for _ in range(turns):
+        transform = Affine(0, 1, 0, -1, 0, side) @ transform
+    return transform

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-Image = NDArray[Any]  # (height, width, bands)
+Image = NDArray[Any]  # (height, width, bands); uint8, or float32 in 0-1
 Levels = NDArray[Any]  # (bands, 256): how many of a picture's valid pixels have each grey level
 
 

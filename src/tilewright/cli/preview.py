@@ -36,11 +36,12 @@ def preview(
     seed
         Another number draws other samples.
     """
+    from tilewright.datasets.arguments import describe_faults
     from tilewright.report.preview import write_preview
     from tilewright.scenes.opening import open_scenes
 
     scenes = open_scenes(src, **(source or SourceFlags()).keywords)
     write_preview(scenes, out, maps=maps, count=count, size=size, seed=seed)
-    if faults := [finding for finding in scenes.findings if finding.severity != "note"]:
-        note(f"{len(faults)} fault(s) in the data; the first is {faults[0]}")
+    if faults := describe_faults(scenes):
+        note(faults)
     print(f"Wrote {out}", file=sys.stderr)

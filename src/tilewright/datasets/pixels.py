@@ -9,16 +9,16 @@ from collections import OrderedDict
 from collections.abc import Sequence
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 from uuid import uuid4
 
 import cv2
 import numpy as np
 
-from tilewright.datasets.shared_array import SharedArray, remove_with
+from tilewright.datasets.shared_array import PrivateArray, SharedArray, remove_with
 from tilewright.errors import UsageError
 from tilewright.geometry.window import Rect
-from tilewright.imagery.header import Header
+from tilewright.imagery.description import Header
 from tilewright.imagery.pixels import Pixels
 from tilewright.imagery.raster import Raster, decodes_whole, open_raster
 from tilewright.imagery.source import fits_in_memory
@@ -28,21 +28,32 @@ _OPEN_FILES = 32  # for each thread
 _EMPTY, _WHOLE, _HOLED = range(3)
 
 
+class Wanted(NamedTuple):
+    header: Header
+    stretch: Stretch
+    reads: int = 1  # in an epoch
+
+
 class ScenePixels:
     """Gives each scene as a raster. Picklable, and safe to use after a fork.
 
-    Photographs are decoded at each request, and files with random access stay open. With `cache`,
-    each scene is decoded once for all workers: True allows half of the temporary folder's free
-    space, and a number that many bytes at most. Scenes that do not fit are read as without it.
+    Photographs are decoded at each request, and files with random access stay open, unless the
+    scene is kept decoded. Each process keeps up to `memory` bytes. With `cache` they share one
+    file instead: True allows half of the temporary folder's free space, and a number that many
+    bytes at most.
     """
 
     def __init__(
-        self, headers: Sequence[Header], stretches: Sequence[Stretch], cache: bool | int = False
+        self, scenes: Sequence[Wanted], cache: bool | int = False, memory: int = 0
     ) -> None:
         if not isinstance(cache, int) or cache < 0:
             raise UsageError(f"cache must be True, False or a number of bytes, not {cache!r}")
-        self._scenes = tuple(zip(headers, stretches, strict=True))
-        self._cache = _Cache(self._scenes, cache) if cache else None
+        if isinstance(memory, bool) or not isinstance(memory, int) or memory < 0:
+            raise UsageError(f"memory must be a number of bytes, not {memory!r}")
+        if cache:
+            room = shutil.disk_usage(tempfile.gettempdir()).free // 2
+            memory = room if cache is True else min(room, cache)
+        self._scenes, self._kept = scenes, _Kept(scenes, memory, shared=bool(cache))
         self._scratch = Path(tempfile.gettempdir(), f"tilewright-{uuid4().hex}")  # made on demand
         remove_with(self, self._scratch)
         self._local = threading.local()
@@ -56,13 +67,12 @@ class ScenePixels:
     def raster(self, index: int) -> Raster:
         """Scene `index`, for this thread to use until its next call."""
         files = self._open_files()
-        header, stretch = self._scenes[index]
-        cache = self._cache if self._cache and self._cache.has_room_for(index) else None
-        if cache and (raster := cache.get(index)):
-            return raster
-        if cache or decodes_whole(header):
+        header, stretch, _ = self._scenes[index]
+        if kept := self._kept.get(index):
+            return kept
+        if index in self._kept or decodes_whole(header):
             with open_raster(header, stretch, self._scratch) as raster:
-                return cache.put(index, raster) if cache else raster
+                return self._kept.put(index, raster) if index in self._kept else raster
 
         if index not in files:
             if len(files) >= _OPEN_FILES:
@@ -85,39 +95,41 @@ class ScenePixels:
         return files
 
 
-class _Cache:
-    """Decoded scenes in shared memory. Two workers that fill one slot write the same bytes."""
+class _Kept:
+    """Decoded scenes in one array. Two workers that fill one slot write the same bytes.
 
-    def __init__(self, scenes: Sequence[tuple[Header, Stretch]], budget: bool | int) -> None:
-        room = shutil.disk_usage(tempfile.gettempdir()).free // 2
-        room = room if budget is True else min(room, budget)
-        self._slots: dict[int, tuple[int, tuple[int, int, int], str]] = {}
-        used = 0
-        for index, (header, stretch) in enumerate(scenes):
+    Which scenes is settled at the start: under shuffled access, evicting would only decode more.
+    Photographs come first, since they cost a whole decode for each read.
+    """
+
+    def __init__(self, scenes: Sequence[Wanted], room: int, shared: bool) -> None:
+        self._scenes, self._starts, used = scenes, dict[int, int](), 0
+        for index, (header, stretch, _) in sorted(
+            enumerate(scenes), key=lambda pair: (not decodes_whole(pair[1].header), -pair[1].reads)
+        ):
             pixel = len(stretch.bands) * np.dtype(stretch.dtype).itemsize + header.may_have_holes
-            size = -(-header.width * header.height * pixel // 64) * 64
-            if fits_in_memory(header) and used + size <= room:
-                shape = header.height, header.width, len(stretch.bands)
-                self._slots[index] = used, shape, stretch.dtype
-                used += size
-        self._maskable = [header.may_have_holes for header, _ in scenes]
-        # One file, so that the states cannot outlive the pixels: those, a hole value and a state.
-        self._tail = used
-        self._memory = SharedArray(used + 2 * len(scenes), np.uint8)
+            size = header.width * header.height * pixel
+            # The disk may have room for a scene that is too large to read in one piece.
+            if used + size <= room and (fits_in_memory(header) or not shared):
+                self._starts[index] = used
+                used += -(-size // 64) * 64
+        # After the pixels, so that they cannot outlive them: each scene's hole value and state.
+        self._marks_start = used
+        self._array = (SharedArray if shared else PrivateArray)(used + 2 * len(scenes), np.uint8)
 
-    def has_room_for(self, index: int) -> bool:
-        return index in self._slots
+    def __contains__(self, index: int) -> bool:
+        return index in self._starts
 
     def get(self, index: int) -> Raster | None:
         hole_value, state = self._marks(index).tolist()
-        return None if state == _EMPTY else _as_raster(self._view(index, state), hole_value)
+        return None if state == _EMPTY else _as_raster(self._slot(index, state), hole_value)
 
     def put(self, index: int, raster: Raster) -> Raster:
         """Store the scene. Return a raster of it that needs no open file."""
         pixels = raster.read(raster.extent)
-        if pixels.valid is None or self._maskable[index]:
+        if pixels.valid is None or self._scenes[index].header.may_have_holes:
             state = _WHOLE if pixels.valid is None else _HOLED
-            for stored, part in zip(self._view(index, state), pixels, strict=True):
+            for stored, part in zip(self._slot(index, state), pixels, strict=True):
                 if stored is not None:
                     stored[:] = part
             marks = self._marks(index)
@@ -126,23 +138,18 @@ class _Cache:
         return _as_raster(pixels, raster.hole_value)
 
     def _marks(self, index: int) -> np.ndarray:
-        return self._memory.values[self._tail + 2 * index :][:2]
+        return self._array.values[self._marks_start + 2 * index :][:2]
 
-    def _view(self, index: int, state: int) -> Pixels:
-        start, shape, dtype = self._slots[index]
-        image: np.ndarray = np.ndarray(shape, dtype, self._memory.values, start)
+    def _slot(self, index: int, state: int) -> Pixels:
+        (header, stretch, _), start = self._scenes[index], self._starts[index]
+        shape = header.height, header.width, len(stretch.bands)
+        image: np.ndarray = np.ndarray(shape, stretch.dtype, self._array.values, start)
         if state == _WHOLE:
             return Pixels(image)
-        return Pixels(image, np.ndarray(shape[:2], bool, self._memory.values, start + image.nbytes))
+        return Pixels(image, np.ndarray(shape[:2], bool, self._array.values, start + image.nbytes))
 
 
 def _as_raster(pixels: Pixels, hole_value: float) -> Raster:
     height, width, channels = pixels.image.shape
     extent, dtype = Rect(0, 0, width, height), pixels.image.dtype.name
-
-    def fetch(rect: Rect) -> Pixels:
-        # A warp that reads cold memory slantwise waits on every row; a copy first is quicker.
-        image, valid = pixels.crop(rect, extent)
-        return Pixels(image.copy(), valid)
-
-    return Raster(extent, channels, dtype, fetch, hole_value)
+    return Raster(extent, channels, dtype, lambda rect: pixels.crop(rect, extent), hole_value)

@@ -1,4 +1,4 @@
-"""An array that a data set shares with its copies in worker processes."""
+"""Arrays of a data set that its copies in worker processes share, or do not."""
 
 import contextlib
 import os
@@ -41,6 +41,16 @@ class SharedArray:
             self.values = self._map()
         except FileNotFoundError:
             SharedArray.__init__(self, self._length, self._dtype)
+
+
+class PrivateArray:
+    """A flat array of zeros in memory. An unpickled copy starts from zeros again."""
+
+    def __init__(self, length: int, dtype: DTypeLike) -> None:
+        self.values = np.zeros(length, dtype)  # the system gives pages as they are written
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return PrivateArray, (len(self.values), self.values.dtype)
 
 
 def remove_with(owner: object, path: Path) -> None:

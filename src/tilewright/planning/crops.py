@@ -6,15 +6,18 @@ from dataclasses import dataclass, replace
 import numpy as np
 from affine import Affine
 
+from tilewright.augment.ranges import Range, as_range
 from tilewright.errors import UsageError
 from tilewright.geometry.arrays import Floats
 from tilewright.geometry.clip import clip_labels
 from tilewright.geometry.labels import Flag, Labels
 from tilewright.geometry.window import Window
 
-_POSES = 6  # draws of scale, stretch and angle before the best crop so far is taken
+# Draws of scale, stretch and angle before the best crop so far is taken, and the share of the
+# rotation that each may use: only a level window reaches the image's edges.
+_POSES = (1, 1, 1, 0.5, 0.2, 0)
 _PLACES = 64  # positions tried for each
-_DENSE = 20  # valid words in one image
+_SPAN = 0.9  # of a crop's side: a word that would be longer is reduced to this
 _WHOLE = 0.99  # a word with this share of its area inside is not cut; nor is one with the rest
 
 
@@ -22,48 +25,51 @@ _WHOLE = 0.99  # a word with this share of its area inside is not cut; nor is on
 class CropPolicy:
     """How crops are drawn.
 
-    `height_stretch` and `scale` are ranges of factors, and `rotation` is in degrees either way.
-    `empty_share` is the chance of looking for a crop without a valid word; with None, crops are
-    uniform among those that cut no word.
+    `height_stretch` and `scale` are factors: one, or a range. Without a `scale`, each crop is
+    sized for a random word: native, or reduced as far as that word needs to fit. `rotation` is in
+    degrees either way. `empty_share` is the chance of looking for a crop without a valid word;
+    with None, crops are uniform among those that cut no word.
     """
 
     size: int = 512
-    height_stretch: tuple[float, float] = (0.8, 1.2)
+    height_stretch: Range = (0.8, 1.2)
     rotation: float = 10.0
-    scale: tuple[float, float] = (1.0, 1.0)
+    scale: Range | None = None
     empty_share: float | None = 0.125
 
     def __post_init__(self) -> None:
         if not isinstance(self.size, int) or not 1 <= self.size <= 8192:
             raise UsageError(f"size must be a whole number from 1 to 8192, not {self.size!r}")
-        for name in ("height_stretch", "scale"):
-            limits = getattr(self, name)
-            if np.shape(limits) != (2,) or not 0.01 <= limits[0] <= limits[1] <= 100:
-                raise UsageError(f"{name} must be (low, high) within 0.01 to 100, not {limits}")
+        for name in ("height_stretch",) if self.scale is None else ("height_stretch", "scale"):
+            object.__setattr__(self, name, as_range(name, getattr(self, name), 0.01, 100))
         if not 0 <= self.rotation <= 180:
             raise UsageError(f"rotation must be from 0 to 180 degrees, not {self.rotation}")
         if self.empty_share is not None and not 0 <= self.empty_share <= 1:
             raise UsageError(f"empty_share must be from 0 to 1, or None, not {self.empty_share}")
 
+    def longest_word(self, width: int, height: int) -> float:
+        """The length, in an image's pixels, beyond which no level word is whole in a crop."""
+        widest = min(width, height * self.height_stretch[1])
+        return widest if self.scale is None else min(widest, self.size / self.scale[0])
+
     def draw(self, words: Labels, width: int, height: int, rng: np.random.Generator) -> Window:
         """A window inside a width x height image. `words` are the ones that should not be cut."""
         wants_text = None if self.empty_share is None else rng.random() >= self.empty_share
         least, best = math.inf, (1.0, 0.0, 0.0, 0.0, 1.0, 0.0)
-        for _ in range(_POSES if len(words) else 1):
-            pose, inverse, slack = self._pose(width, height, rng)
+        for turning in _POSES if len(words) else _POSES[:1]:
+            aims = rng.integers(max(len(words), 1), size=_PLACES // 2)
+            length = words.long_sides[aims[0]] if len(words) and wants_text is not False else 0
+            pose, inverse, slack = self._pose(width, height, length, turning, rng)
             posed, starts = words.points @ pose, words.offsets[:-1]
             low, high = np.minimum.reduceat(posed, starts), np.maximum.reduceat(posed, starts)
-            # A word is whole for the origins from `earliest` to `low`.
-            earliest = high - self.size
 
-            # Positions to try: uniform ones, then ones around a word.
+            # Positions to try: uniform ones, then ones at which a word is whole.
             shares = rng.random((_PLACES, 2))
             places = slack[0] + shares * (slack[1] - slack[0])
             if len(words) and wants_text is not None:
-                half = _PLACES // 2
-                aims = rng.integers(len(words), size=half)
-                around = earliest[aims] + shares[half:] * (low - earliest)[aims]
-                places[half:] = np.minimum(np.maximum(around @ inverse, slack[0]), slack[1])
+                earliest = high[aims] - self.size
+                around = earliest + shares[len(aims) :] * (low[aims] - earliest)
+                places[len(aims) :] = np.minimum(np.maximum(around @ inverse, slack[0]), slack[1])
             (a, d), (b, e) = pose.tolist()
             if (a, b, d, e) == (1, 0, 0, 1):
                 places = places.round()  # a plain slice of the image, with no interpolation
@@ -79,19 +85,23 @@ class CropPolicy:
         return Window(Affine(*best), self.size, self.size)
 
     def _pose(
-        self, width: int, height: int, rng: np.random.Generator
+        self, width: int, height: int, length: float, turning: float, rng: np.random.Generator
     ) -> tuple[Floats, Floats, Floats]:
         """A linear map of rows of points, its inverse, and where the window's top left may lie.
 
         The last is the least and the greatest scene position that keep the window in the image.
+        `length` is that of the word that should fit.
         """
-        across = rng.uniform(*self.scale)
-        down = across * rng.uniform(*self.height_stretch)
-        angle = math.radians(rng.uniform(-self.rotation, self.rotation))
-        cos, sin, size = math.cos(angle), math.sin(angle), self.size
+        size, stretch = self.size, rng.uniform(*self.height_stretch)
+        if self.scale:
+            across = rng.uniform(*self.scale)
+        else:
+            across = min(1.0, _SPAN * size / max(length * max(stretch, 1), 1))
+        angle = math.radians(turning * rng.uniform(-self.rotation, self.rotation))
+        cos, sin = math.cos(angle), math.sin(angle)
         span = size * (abs(cos) + abs(sin))
-        zoom = max(1.0, span / (across * width), span / (down * height))
-        across, down = across * zoom, down * zoom
+        across = max(across, span / width, span / (stretch * height))
+        down = across * stretch
 
         xs = [size * step / across for step in (0, cos, -sin, cos - sin)]
         ys = [size * step / down for step in (0, sin, cos, cos + sin)]
@@ -144,8 +154,7 @@ def _costs(
     whole, shown = (within[0] & within[1]).sum(0), (reaching[0] & reaching[1]).sum(0)
     costs: Floats = (shown - whole) / np.maximum(shown, 1)
     if wants_text:
-        # An empty crop is better than a cut word, except in dense text, where none may be spared.
-        costs += (whole == 0) + (shown > whole) * (low.shape[1] < _DENSE)
+        costs += whole == 0
     elif wants_text is not None:
         costs += 1e-6 * (whole > 0)
     return costs

@@ -12,9 +12,8 @@ from tilewright.imagery.description import RGB, Header
 from tilewright.imagery.header import read_header
 from tilewright.imagery.stretch import Stretch, StretchRule, fit_stretch
 from tilewright.imagery.survey import survey
-from tilewright.parallel import count_workers, run_tasks
+from tilewright.parallel import Work, count_workers, run_tasks
 from tilewright.planning.blueprint import ScenePlan
-from tilewright.planning.radiometry import Work
 from tilewright.planning.recipe import Recipe
 from tilewright.seeds import generator
 
@@ -53,10 +52,24 @@ def offer_weather(
     ]
 
 
-def draw_offer(offers: Sequence[Offer], name: str, seed: int) -> tuple[float, Offer]:
-    """A scene's lot, from 0 to 1, and what it gets if that is below the recipe's share."""
-    lot, which = generator(seed, name, "weather").random(2).tolist()
-    return lot, offers[int(which * len(offers))]
+class Climate:
+    """Draws the weather of planned scenes again and again, as an epoch of training needs."""
+
+    def __init__(self, parts: Sequence[ScenePlan], recipe: Recipe) -> None:
+        headers, bands = [p.scene.header for p in parts], [p.stretch.bands for p in parts]
+        self._recipe, self._offers = recipe, offer_weather(headers, bands, recipe)
+        self._levels: dict[str, Levels | None] = {}
+        if self._offers and recipe.weather_share:
+            names = [part.scene.name for part in parts]
+            self._levels = dict(zip(names, _measure_levels(parts, Work()), strict=True))
+
+    def draw(self, part: ScenePlan, seed: int) -> Weather | None:
+        if (levels := self._levels.get(part.scene.name)) is None:
+            return None
+        lot, offer = _draw_offer(self._offers, part.scene.name, seed)
+        if lot >= self._recipe.weather_share:
+            return None
+        return offer.fit(part, levels, self._recipe.weather_strength, seed)
 
 
 def add_weather(
@@ -70,13 +83,15 @@ def add_weather(
     if not offers or not recipe.weather_share:
         return parts
     draws = {
-        index: draw_offer(offers, part.scene.name, recipe.seed)
+        index: _draw_offer(offers, part.scene.name, recipe.seed)
         for index, part in enumerate(parts)
         if any(tile.split == "train" for tile in part.tiles)
     }
     chosen = [index for index, (lot, _) in draws.items() if lot < recipe.weather_share]
     chosen = chosen or sorted(draws, key=lambda index: draws[index][0])[:1]
-    for index, levels in zip(chosen, measure_levels([parts[i] for i in chosen], work), strict=True):
+    for index, levels in zip(
+        chosen, _measure_levels([parts[i] for i in chosen], work), strict=True
+    ):
         if levels is not None:
             part = parts[index]
             weather = draws[index][1].fit(part, levels, recipe.weather_strength, recipe.seed)
@@ -88,7 +103,13 @@ def add_weather(
     return parts
 
 
-def measure_levels(parts: Sequence[ScenePlan], work: Work) -> Iterator[Levels | None]:
+def _draw_offer(offers: Sequence[Offer], name: str, seed: int) -> tuple[float, Offer]:
+    """A scene's lot, from 0 to 1, and what it gets if that is below the recipe's share."""
+    lot, which = generator(seed, name, "weather").random(2).tolist()
+    return lot, offers[int(which * len(offers))]
+
+
+def _measure_levels(parts: Sequence[ScenePlan], work: Work) -> Iterator[Levels | None]:
     """Each scene's grey levels after its stretch. None for a damaged file: rendering names it."""
     due = [part for part in parts if not part.histograms]
     threads = count_workers(work.workers) if len(due) == 1 else 1

@@ -13,7 +13,7 @@ from tilewright.imagery.encode import encode_tile
 from tilewright.report.drawing import Picture, draw_labels, to_picture
 from tilewright.scenes.scene import SceneSet
 from tilewright.seeds import generator
-from tilewright.targets.east import Map
+from tilewright.targets.words import Map
 
 MAX_SAMPLES = 64
 

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from tilewright.errors import UsageError
 from tilewright.geometry.arrays import Bools, Floats, Ints, cross
@@ -16,9 +16,7 @@ from tilewright.geometry.labels import Labels
 from tilewright.geometry.repair import repair_labels
 from tilewright.targets.cells import cells_inside, masks_inside
 from tilewright.targets.quads import edge_lines, word_angles
-from tilewright.targets.words import Size, Words, as_labels, height_and_width
-
-Map = NDArray[np.float32]
+from tilewright.targets.words import Map, Size, Words, as_labels, height_and_width
 
 _BATCH_PIXELS = 1 << 16  # so that a batch's patches stay in the processor's cache
 

@@ -3,7 +3,7 @@
 from typing import Literal, NamedTuple, get_args
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from tilewright.errors import UsageError
 from tilewright.geometry.arrays import Bools, Floats, Ints
@@ -11,9 +11,8 @@ from tilewright.geometry.labels import Labels
 from tilewright.geometry.repair import repair_labels
 from tilewright.targets.cells import cells_inside
 from tilewright.targets.quads import are_sound, edge_lengths, edge_lines, shrink_quads, word_angles
-from tilewright.targets.words import Size, Words, as_labels, height_and_width
+from tilewright.targets.words import Map, Size, Words, as_labels, height_and_width
 
-Map = NDArray[np.float32]
 Layout = Literal["rbox", "opencv", "argman", "quad"]
 
 # Rows of top, bottom, left, right in OpenCV's and argman's order: top, right, bottom, left.

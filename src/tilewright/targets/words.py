@@ -1,9 +1,9 @@
-"""What the target makers take: words as `Labels`, or as plain outlines."""
+"""What the target makers take and give: words, as `Labels` or plain outlines, and maps."""
 
 from collections.abc import Sequence
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from tilewright.errors import UsageError
 from tilewright.geometry.arrays import Bools
@@ -11,6 +11,7 @@ from tilewright.geometry.labels import Kind, Labels
 
 Words = Labels | Sequence[ArrayLike] | np.ndarray
 Size = int | tuple[int, int]
+Map = NDArray[np.float32]
 
 
 def as_labels(words: Words, ignored: ArrayLike | None) -> tuple[Labels, Bools]:
