@@ -67,3 +67,18 @@ def test_the_missing_extra_is_named(write, monkeypatch):
     monkeypatch.setattr(dicom, "find_spec", lambda name: None)
     with pytest.raises(MissingExtraError, match="'dicom' extra"):
         read_header(write(np.ones((6, 6), np.uint16)))
+
+
+@pytest.mark.parametrize(
+    ("fields", "limits"),
+    [
+        ({"WindowCenter": 40, "WindowWidth": 80}, "0,80"),
+        ({"WindowCenter": [-600, 40], "WindowWidth": [1500, 400]}, "-1350,150"),
+        ({}, "-160,240"),
+    ],
+)
+def test_a_ct_slice_is_offered_its_window_and_a_radiograph_is_not(write, fields, limits):
+    pixels = np.zeros((2, 2), np.int16)
+    note = dicom.window_note(read_header(write(pixels, Modality="CT", **fields)))
+    assert note.endswith(f"--stretch limits:{limits}")
+    assert dicom.window_note(read_header(write(pixels, Modality="CR", **fields))) is None

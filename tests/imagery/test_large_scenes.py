@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+import rasterio
 import tifffile
 from PIL import Image, ImageOps
 
@@ -124,3 +125,19 @@ def test_preloading_changes_no_pixel_and_reads_nothing_twice(geotiff, rng, rows_
         rows_decoded.clear()
         assert np.array_equal([render(raster, window).image for window in windows], alone)
     assert not rows_decoded
+
+
+def test_a_tile_of_a_64_000_pixel_tiff_costs_the_memory_of_a_tile(tmp_path):
+    path, patch = tmp_path / "wide.tif", np.full((1, 512, 512), 99, np.uint8)
+    shape = {"width": 64_000, "height": 64_000, "count": 1, "dtype": "uint8"}
+    layout = {"tiled": True, "sparse_ok": True, "transform": rasterio.Affine.scale(2)}
+    with rasterio.open(path, "w", "GTiff", **shape, **layout) as scene:
+        scene.write(patch, window=((60_000, 60_512), (50_000, 50_512)))
+    with open_raster(read_header(path)) as raster:
+        raster.read(Rect(0, 0, 1, 1))  # imports
+        tracemalloc.start()
+        image = raster.read(Rect(50_000, 60_000, 50_512, 60_512)).image
+        peak = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+    assert (image == 99).all()
+    assert peak < 4 * patch.nbytes

@@ -151,3 +151,34 @@ def test_an_image_replaced_after_its_header_was_read_is_an_error(tmp_path, photo
         photo.resize((9, 9)).save(path)
         with pytest.raises(DataError, match="changed"), open_raster(header):
             pass
+
+
+@pytest.fixture
+def jpeg(rng):
+    buffer = io.BytesIO()
+    Image.fromarray(rng.integers(0, 256, (128, 128, 3), np.uint8)).save(buffer, "jpeg")
+    return buffer.getvalue()
+
+
+@pytest.mark.parametrize("change", ["lost", "repeated"])
+def test_a_jpeg_whose_damage_would_shift_the_picture_is_an_error(tmp_path, jpeg, read_all, change):
+    start, end = (4000, 5000) if change == "lost" else (5000, 4000)
+    (tmp_path / "a.jpg").write_bytes(jpeg[:start] + jpeg[end:])
+    with pytest.raises(DataError, match=r"a\.jpg: the image is damaged"):
+        read_all(tmp_path / "a.jpg")
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        (b"\xff\xd9", bytes(500) + b"\xff\xd9"),
+        (b"\xff\xd9", b"twelve bytes\xff\xd9"),
+        (b"\xff\xc0", b"what a camera left between two segments\xff\xc0"),
+        (b"JFIF\0\x01", b"JFIF\0\x07"),
+        (b"\0\x3f\0", b"\0\0\0"),  # the scan parameters of some phones
+    ],
+)
+def test_a_harmless_oddity_of_a_jpeg_changes_no_pixel(tmp_path, jpeg, read_all, old, new):
+    assert old in jpeg
+    (tmp_path / "a.jpg").write_bytes(jpeg.replace(old, new, 1))
+    assert np.array_equal(read_all(tmp_path / "a.jpg").image, Image.open(io.BytesIO(jpeg)))

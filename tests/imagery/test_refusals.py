@@ -1,5 +1,7 @@
+import os
 import socket
 import struct
+import sys
 
 import numpy as np
 import pytest
@@ -117,3 +119,37 @@ def test_a_vrt_fetches_nothing(tmp_path, source, nested):
 def test_a_vrt_with_a_loop_or_a_missing_source(tmp_path, source, cause):
     with pytest.raises(DataError, match=cause):
         read_header(vrt(tmp_path / "a.vrt", source))
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems have no such names")
+def test_a_name_that_gdal_cannot_spell_is_the_named_cause(geotiff, tmp_path):
+    path = geotiff(np.ones((1, 4, 4), np.uint8)).rename(tmp_path / os.fsdecode(b"\xb8\xdb.tif"))
+    with pytest.raises(DataError, match="not UTF-8"):
+        read_header(path)
+
+
+def test_a_tiff_whose_strip_offsets_are_text(tmp_path, read_all):
+    path = tmp_path / "a.tif"
+    tifffile.imwrite(path, np.ones((80, 96), np.float32))
+    offsets = struct.pack("<HH", 273, 4)
+    path.write_bytes(path.read_bytes().replace(offsets, struct.pack("<HH", 273, 2)))
+    with pytest.raises(DataError, match="damaged"):
+        read_all(path)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [
+        ("<VRTDataset", "<!DOCTYPE a><VRTDataset", "DOCTYPE"),
+        ("<SourceBand>", "<OpenOptions/><SourceBand>", "openoptions"),
+        ('band="1"', 'band="1" subClass="VRTRawRasterBand"', "VRTRawRasterBand"),
+        ("a.png", "a.bmp", "convert it to TIFF"),
+    ],
+)
+def test_a_vrt_that_could_open_other_data(tmp_path, old, new, cause):
+    for name in "a.png", "a.bmp":
+        Image.new("L", (8, 8)).save(tmp_path / name)
+    path = vrt(tmp_path / "a.vrt", "a.png")
+    path.write_text(path.read_text().replace(old, new))
+    with pytest.raises(DataError, match=cause):
+        read_header(path)

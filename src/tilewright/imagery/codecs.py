@@ -20,7 +20,7 @@ _SIGNATURES = {
     "webp": re.compile(rb"RIFF....WEBP", re.DOTALL),
     "bmp": re.compile(rb"BM"),
     "gif": re.compile(rb"GIF8[79]a"),
-    "vrt": re.compile(rb"(\xef\xbb\xbf)?\s*(<\?xml[^>]*>\s*)?<VRTDataset"),
+    "vrt": re.compile(rb"(\xef\xbb\xbf)?\s*(<[?!][^>]*>\s*)*<VRTDataset"),
 }
 
 

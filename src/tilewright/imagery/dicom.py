@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -11,6 +11,8 @@ import numpy as np
 from tilewright.errors import DataError, MissingExtraError, TilewrightError
 from tilewright.imagery.description import GREY, RGB, Header, check_size
 from tilewright.imagery.pixels import Pixels
+
+_SOFT_TISSUE = 40, 400  # the centre and width of a window, in Hounsfield units
 
 
 def read_header(path: Path) -> Header:
@@ -64,6 +66,27 @@ def decode(header: Header) -> Pixels:
         else:
             image = apply_modality_lut(stored, tags)
         return Pixels(np.atleast_3d(image).astype(header.dtype), valid)
+
+
+def window_note(header: Header) -> str | None:
+    """Advice for a CT slice, whose percentiles span air to bone and leave soft tissue one grey."""
+    if header.codec != "dicom":
+        return None
+    with suppress(DataError), _reading(header.path):
+        from pydicom import dcmread
+
+        tags = dcmread(header.path, stop_before_pixels=True)
+        if tags.get("Modality") == "CT":
+            own = tags.get("WindowCenter") is not None and tags.get("WindowWidth")
+            # A file may offer several windows; the first is its default.
+            window = np.ravel([tags.WindowCenter, tags.WindowWidth]) if own else _SOFT_TISSUE
+            centre, width = map(float, np.reshape(window, (2, -1))[:, 0])
+            return (
+                "these are CT slices, and the default stretch hides differences in soft tissue. "
+                f"For {'their own' if own else 'a usual'} window, add "
+                f"--stretch limits:{centre - width / 2:g},{centre + width / 2:g}"
+            )
+    return None
 
 
 @contextmanager

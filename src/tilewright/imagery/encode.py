@@ -36,7 +36,9 @@ def encode_tile(
     `paged` writes a TIFF with one grey page per band, which is what Ultralytics reads for band
     counts other than 1 and 3. That layout has no georeference.
     """
-    image = np.ascontiguousarray(np.atleast_3d(image))
+    image = np.atleast_3d(image)
+    if not image[0].flags.c_contiguous or image.strides[0] <= 0:  # rows may lie apart
+        image = image.copy()
     check_codec(codec, image.shape[2], image.dtype.name)
     if codec == "png":
         return _png(image)

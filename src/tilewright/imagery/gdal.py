@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import rasterio
+from rasterio._err import CPLE_BaseError  # some calls let it through, and it has no public name
 from rasterio.enums import MaskFlags
 from rasterio.env import set_gdal_config
 from rasterio.errors import NotGeoreferencedWarning, RasterioError
@@ -38,7 +39,7 @@ def blaming(path: Path) -> Iterator[None]:
         # Listing the folder for side files would cost every scene of a large set a scan.
         with rasterio.Env(GDAL_DISABLE_READDIR_ON_OPEN="TRUE"):
             yield
-    except RasterioError as error:
+    except (RasterioError, CPLE_BaseError, UnicodeDecodeError) as error:
         cause: BaseException = error
         while cause.__cause__:
             cause = cause.__cause__
@@ -54,6 +55,11 @@ def ignoring_missing_georeference() -> Iterator[None]:
 
 def open_dataset(path: Path, codec: str) -> DatasetReader:
     """Only the driver of `codec` may open the file: some others talk to servers."""
+    try:
+        str(path).encode()
+    except UnicodeEncodeError:
+        message = "its path is not UTF-8, so GDAL cannot open it; rename it, as convmv does"
+        raise DataError(message, path) from None
     check_local(path, codec)
     with blaming(path), ignoring_missing_georeference():
         return DatasetReader(path, driver=_DRIVERS[codec])

@@ -1,19 +1,19 @@
 """Reading an image's header, whatever its kind."""
 
+import os
 from dataclasses import replace
-from os import PathLike
 from pathlib import Path
 
 from tilewright.imagery import dicom, photo
 from tilewright.imagery.codecs import IMAGE_SUFFIXES, codec_of, unreadable
 from tilewright.imagery.description import Header, check_block
 
-__all__ = ["IMAGE_SUFFIXES", "Header", "read_header"]
+__all__ = ["IMAGE_SUFFIXES", "Header", "files_of", "read_header"]
 
 _HEADER_BYTES = 2048
 
 
-def read_header(path: str | PathLike[str]) -> Header:
+def read_header(path: str | os.PathLike[str]) -> Header:
     """Raises DataError for a file that is no image, is cut short, or is over the limits."""
     if not (isinstance(path, Path) and path.is_absolute()):
         path = Path(path).absolute()
@@ -32,6 +32,17 @@ def read_header(path: str | PathLike[str]) -> Header:
         raise unreadable(path, error) from error
     check_block(header)
     return header
+
+
+def files_of(header: Header) -> list[Path]:
+    """The files that hold an image's pixels: its own, its mask's, and the sources of a VRT."""
+    files = [header.path]
+    if header.codec == "vrt":
+        from tilewright.imagery.vrt import check_local
+
+        files += sorted(check_local(header.path, header.codec))
+    masks = [Path(f"{path}.msk") for path in files if header.may_have_holes]
+    return files + [mask for mask in masks if os.access(mask, os.R_OK)]
 
 
 def _with_sidecar(header: Header) -> Header:

@@ -82,11 +82,12 @@ def has_end(file: BinaryIO, codec: str) -> bool:
 
 def check_png_chunks(file: BinaryIO) -> None:
     """Each chunk must lead to the next. Where not, GDAL returns stray memory and no error."""
-    for _ in _png_chunks(file):
-        pass
+    with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
+        for _ in _png_chunks(content):
+            pass
 
 
-def _png_chunks(file: BinaryIO) -> Iterator[tuple[bytes, int]]:
+def _png_chunks(file: BinaryIO | mmap.mmap) -> Iterator[tuple[bytes, int]]:
     """The name and length of each, with the file at its content."""
     position = 8
     while True:

@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 import struct
 import warnings
 from pathlib import Path
@@ -22,6 +23,8 @@ if TYPE_CHECKING:
 CODECS = frozenset({"jpeg", "png", "webp", "bmp", "gif"})
 
 _ORIENTATION_TAG = 0x0112
+_JPEG_SPACES = {"Gray": "GRAY", "CMYK": "CMYK", "YCCK": "CMYK"}
+_MOST_SPARE_BYTES = 16
 _DECODER_ERRORS = (OSError, SyntaxError, ValueError, RuntimeError, EOFError, struct.error)
 # No valid file packs more pixels into a byte: deflate's 1032 to 1 on 1-bit pixels.
 _MOST_PIXELS_PER_BYTE = 1032 * 8
@@ -133,12 +136,33 @@ def _orientation(exif: bytes | None) -> int:
 
 def _decode_jpeg(header: Header) -> Array:
     import imagecodecs
+    import simplejpeg
 
     content = header.path.read_bytes()
     if not content.endswith(markers.ENDS["jpeg"]):
         check_complete(header.path, "jpeg")
-    image = np.atleast_3d(imagecodecs.jpeg8_decode(content))
+    try:
+        kind = simplejpeg.decode_jpeg_header(content)[2]
+        image: Array = simplejpeg.decode_jpeg(content, _JPEG_SPACES.get(kind, "RGB"))
+    except ValueError as complaint:
+        if _has_lost_its_place(str(complaint), content):
+            raise
+        # A harmless oddity, or a sampling that TurboJPEG lacks. This decoder lets warnings pass.
+        image = np.atleast_3d(imagecodecs.jpeg8_decode(content))
     return _decode_cmyk(header.path) if image.shape[2] == 4 else image
+
+
+def _has_lost_its_place(complaint: str, content: bytes) -> bool:
+    """Whether libjpeg's warning means that the picture is shifted or grey from some row on.
+
+    Cameras leave a few spare bytes before a marker, and padding before the end mark.
+    """
+    if spare := re.search(r"(\d+) extraneous bytes before marker 0xd([0-79])", complaint):
+        count, end = int(spare[1]), content.rfind(markers.ENDS["jpeg"])
+        return count > _MOST_SPARE_BYTES and len(set(content[end - count : end])) > 1
+    return bool(
+        re.search("premature end|bad Huffman|bad arithmetic|instead of RST", complaint, re.I)
+    )
 
 
 def _decode_cmyk(path: Path) -> Array:

@@ -2,8 +2,10 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
+from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from threading import Lock
 
 import numpy as np
 
@@ -13,18 +15,18 @@ from tilewright.imagery.bands import choose_bands
 from tilewright.imagery.description import Header
 from tilewright.imagery.orientation import stored_rect, upright
 from tilewright.imagery.pixels import Array, Mask, Pixels, assemble, fill, white
-from tilewright.imagery.source import Source, fits_in_memory, open_source, pieces
+from tilewright.imagery.source import INDIVISIBLE, Source, fits_in_memory, open_source, pieces
 from tilewright.imagery.stretch import Stretch, StretchRule, fit_stretch
 from tilewright.imagery.survey import survey
 
-PRELOAD_BYTES = 96 * 2**20
+PRELOAD_BYTES = 160 * 2**20
 _PRELOAD_MARGIN = 32
 
 
 class Raster:
     """Pixels are uint8 or float32. Where they are not valid, every channel is `hole_value`.
 
-    One thread at a time may use a raster that was opened from a file.
+    Several threads may read at once.
     """
 
     def __init__(
@@ -111,9 +113,12 @@ class Raster:
 
 def decodes_whole(header: Header) -> bool:
     """Whether every `open_raster` decodes all of the scene, so that it should be one task."""
-    if header.codec in ("dicom", "webp", "bmp", "gif"):
-        return True
-    return not header.random_access and fits_in_memory(header)
+    return header.codec in INDIVISIBLE or (not header.random_access and fits_in_memory(header))
+
+
+def is_spilled(header: Header) -> bool:
+    """Whether the scene is unpacked into scratch files before it can be read."""
+    return not (header.random_access or decodes_whole(header))
 
 
 @contextmanager
@@ -128,15 +133,19 @@ def open_raster(
     stretch = stretch or default_stretch(header)
     hole_value = _hole_value(header, stretch)
     extent = Rect(0, 0, header.width, header.height)
+    one_reader = Lock()  # neither GDAL's data sets nor our streams can be shared
     with ExitStack() as stack:
-        source = stack.enter_context(open_source(header, stretch.bands))
+
+        @cache
+        def source() -> Source:  # a task that finds its rows spilled never needs it
+            return stack.enter_context(open_source(header, stretch.bands))
 
         def decode(rect: Rect) -> Pixels:
             parts = pieces(header, rect)
-            return assemble(rect, ((p, _stretched(source, p, header, stretch)) for p in parts))
+            return assemble(rect, ((p, _stretched(source(), p, header, stretch)) for p in parts))
 
         read_stored: Callable[[Rect], Pixels] = decode
-        if not header.random_access and not decodes_whole(header):
+        if is_spilled(header):
             from tilewright.imagery.spill import Spill
 
             scratch = scratch or Path(stack.enter_context(TemporaryDirectory(prefix="tilewright")))
@@ -144,7 +153,9 @@ def open_raster(
 
         def fetch(rect: Rect) -> Pixels:
             stored = stored_rect(rect, header.orientation, header.width, header.height)
-            return upright(read_stored(stored), header.orientation)
+            with one_reader:
+                pixels = read_stored(stored)
+            return upright(pixels, header.orientation)
 
         if decodes_whole(header):
             raster = Raster._holding(fetch(extent), hole_value)

@@ -17,8 +17,6 @@ from tilewright.geometry.window import Rect, Window
 from tilewright.imagery.pixels import Array, Mask, Pixels, assemble, divide, fill, slices, white
 from tilewright.imagery.raster import Raster
 
-__all__ = ["PADDING", "Pixels", "render"]
-
 PADDING = 114  # of 255
 
 _FINEST_DENOMINATOR = 16
@@ -29,8 +27,11 @@ _EXACT = 1e-7
 _FULL_WEIGHT = 0.9999
 
 
-def render(raster: Raster, window: Window) -> Pixels:
-    """The image is the caller's own. Outside the scene or the window's region it is padding."""
+def render(raster: Raster, window: Window, copy: bool = True) -> Pixels:
+    """Outside the scene or the window's region, the image is padding.
+
+    It is the caller's own. Without `copy` it may be a view of the raster, and is only for reading.
+    """
     bounds = raster.extent if window.region is None else raster.extent.intersection(window.region)
     size = window.width, window.height
     to_scene = window.to_scene
@@ -50,6 +51,8 @@ def render(raster: Raster, window: Window) -> Pixels:
     copied = _whole_pixel_rect(to_reduced, size)
     rect = (copied or _footprint(to_reduced, size)).intersection(available)
     image, weight = _read_reduced(raster, rect, fx, fy, bounds)
+    if not copy and rect == copied and weight is None and inside is None:
+        return Pixels(image)
 
     def place(layer: Array) -> Array:
         if copied is None:

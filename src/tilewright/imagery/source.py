@@ -11,6 +11,9 @@ from tilewright.imagery.description import Header
 from tilewright.imagery.pixels import Pixels, divide
 
 MEMORY_BUDGET = 192 * 2**20  # bytes of one scene that a task may hold: 8,192 px square in RGB
+INDIVISIBLE = frozenset(
+    {"dicom", "webp", "bmp", "gif"}
+)  # codecs whose decoders give all or nothing
 _PIECE_BYTES = 8 * 2**20
 
 
@@ -57,7 +60,7 @@ def piece_size(header: Header) -> tuple[int, int]:
 def _decodes_at_once(header: Header) -> bool:
     if header.codec == "jpeg":
         return fits_in_memory(header) and not header.may_have_holes
-    return header.codec in ("dicom", "webp", "bmp", "gif")
+    return header.codec in INDIVISIBLE
 
 
 class _Decoded:

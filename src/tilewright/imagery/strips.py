@@ -1,5 +1,6 @@
 """Rows of a TIFF whose strips are huge. GDAL would hold a whole strip; this holds a few rows."""
 
+import logging
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -20,6 +21,9 @@ _LZW_CLEAR, _LZW_END = 256, 257
 _LZW_WIDTHS = np.repeat([9, 10, 11, 12], [254, 512, 1024, 3400])
 _LZW_STARTS = np.cumsum(_LZW_WIDTHS) - _LZW_WIDTHS
 _LZW_RUN_BYTES = int(_LZW_WIDTHS.sum()) // 8 + 4
+
+# Its remarks on odd tags name no file, and without a handler they would reach the terminal.
+logging.getLogger("tifffile").addHandler(logging.NullHandler())
 
 
 def _inflate(chunks: Iterator[bytes]) -> Iterator[bytes]:

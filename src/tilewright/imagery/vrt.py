@@ -1,5 +1,6 @@
 """A VRT names other data sets, which GDAL would fetch from anywhere. Ours must be local images."""
 
+import os
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -31,15 +32,20 @@ _REFUSED = {
 _SYSTEMS = {"srs", "sourcesrs", "targetsrs"}
 
 
-def check_local(path: Path, codec: str) -> None:
-    """Refuse an image from which GDAL would go on to open anything but local images."""
-    _check(path, codec, set(), 0)
+def check_local(path: Path, codec: str) -> set[Path]:
+    """Refuse an image from which GDAL would go on to open anything but local images.
+
+    Returns those images.
+    """
+    sources: set[Path] = set()
+    _check(path, codec, sources, 0)
+    return sources
 
 
 def _check(path: Path, codec: str, checked: set[Path], depth: int) -> None:
     for suffix in (".msk", ".ovr", ".MSK", ".OVR"):  # GDAL opens these with any driver
         sidecar = path.with_name(path.name + suffix)
-        if len(sidecar.name.encode()) < 256 and sidecar.is_file() and identify(sidecar) != "tiff":
+        if os.access(sidecar, os.R_OK) and identify(sidecar) != "tiff":
             raise DataError("a mask or overview file must be a TIFF; remove it", sidecar)
     if codec != "vrt":
         return
