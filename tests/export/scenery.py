@@ -9,7 +9,7 @@ from PIL import Image
 
 from tilewright.export.stored import load_stored
 from tilewright.export.writing import write_dataset
-from tilewright.planning.planner import Previous, plan_scenes
+from tilewright.planning.planner import plan_scenes
 from tilewright.planning.recipe import Recipe
 from tilewright.scenes.opening import open_scenes
 
@@ -48,8 +48,8 @@ def damage(path):
 
 def plan(source, out=None, **settings):
     stored = load_stored(out) if out else None
-    previous = stored and Previous(stored.profile, stored.splits)
-    return plan_scenes(open_scenes(source), Recipe(**{"size": SIZE} | settings), previous=previous)
+    scenes, recipe = open_scenes(source), Recipe(**{"size": SIZE} | settings)
+    return plan_scenes(scenes, recipe, previous=stored and stored.previous(scenes, recipe))
 
 
 def cut(source, out, *, overwrite=False, workers=2, executor=None, progress=None, **settings):

@@ -11,6 +11,7 @@ from PIL import Image
 
 from tilewright.errors import DataError, UsageError
 from tilewright.export import chunks
+from tilewright.export.choices import choose_output
 from tilewright.export.space import estimate_space
 from tilewright.export.writing import write_dataset
 from tilewright.planning.profile import Profile
@@ -214,6 +215,8 @@ def test_no_data_set_appears_when_every_scene_is_bad(source, out):
 def test_the_space_estimate_is_close_and_writes_nothing(tmp_path, out, codec):
     add_scene(tmp_path / "source", "a.png", side=1000, objects=100)
     blueprint = plan(tmp_path / "source", size=400, codec=codec, val=0)
-    space = estimate_space(blueprint, out / "deeper")
+    space = estimate_space(
+        blueprint, choose_output(blueprint.scenes, blueprint.recipe), out / "deeper", 2
+    )
     assert not out.exists()
     assert space.needed == pytest.approx(write_dataset(blueprint, out).bytes, rel=0.2)

@@ -1,5 +1,6 @@
 import itertools
 import threading
+import weakref
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from multiprocessing import get_context
 
@@ -7,7 +8,8 @@ import pytest
 from export.scenery import contents, cut
 
 from tilewright.errors import UsageError
-from tilewright.parallel import QUEUED_PER_WORKER, require_shared, run_tasks
+from tilewright.export.cluster import require_shared
+from tilewright.parallel import QUEUED_PER_WORKER, run_tasks, share
 
 
 def test_results_keep_the_order_of_their_tasks():
@@ -44,6 +46,47 @@ def test_an_error_cancels_the_tasks_that_have_not_started():
             list(run_tasks(first_fails, tasks(), executor=pool))
         gate.set()
     assert started in ([0], [0, 1])
+
+
+def test_idle_threads_share_the_steps_of_a_lone_task():
+    three_at_once, done = threading.Barrier(3, timeout=30), []
+
+    def step(number):
+        three_at_once.wait()
+        done.append(number)
+
+    list(run_tasks(lambda steps: share(step, steps), [range(9)], workers=3))
+    assert sorted(done) == list(range(9))
+
+
+def test_an_error_on_a_helping_thread_fails_the_task():
+    both = threading.Barrier(2, timeout=30)
+
+    def task(_):
+        owner = threading.current_thread()
+        share(lambda _: (both.wait(), 1 / (threading.current_thread() is owner)), range(2))
+
+    with pytest.raises(ZeroDivisionError):
+        list(run_tasks(task, [0], workers=2))
+
+
+def test_a_helper_that_never_got_its_turn_keeps_no_scene_alive():
+    second_runs, first_ends = threading.Event(), threading.Event()
+
+    def task(first):
+        if not first:
+            second_runs.set()
+            return first_ends.wait(30)
+        second_runs.wait(30)
+        scene = {0}
+        seen = weakref.ref(scene)
+        share(scene.add, range(3))
+        del scene
+        freed = seen() is None
+        first_ends.set()
+        return freed
+
+    assert list(run_tasks(task, [True, False], workers=2)) == [True, True]
 
 
 def test_no_workers_is_a_wrong_call():

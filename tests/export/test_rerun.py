@@ -4,7 +4,9 @@ import time
 import pytest
 from export.scenery import add_scene, cut, manifest
 
+from tilewright.api.cutting import CutJob, Listener
 from tilewright.export.rerun import recall, remember
+from tilewright.planning.recipe import Recipe
 from tilewright.scenes.opening import open_scenes
 
 CALL = {"size": 64}
@@ -37,6 +39,7 @@ def edit_keeping_size_and_date(source, out):
         lambda source, out: (source / "s0.png").unlink(),
         lambda source, out: (out / manifest(out)[0]["labels"]).unlink(),
         lambda source, out: (out / ".tilewright/finished.json").write_text("[]"),
+        lambda source, out: (out / ".tilewright/ledger.npz").write_text(""),
     ],
 )
 def test_any_change_is_noticed(remembered, source, out, change):
@@ -50,3 +53,13 @@ def test_a_job_whose_input_changed_while_it_ran_is_not_remembered(source, out):
     (source / "s0.txt").write_text("")
     remember(out, CALL, [source], {"tiles": 3}, started)
     assert recall(out, CALL) is None
+
+
+def test_a_finished_job_is_answered_without_opening_its_scenes(source, out, monkeypatch):
+    monkeypatch.setattr(time, "time_ns", lambda: 2**62)  # long after the scenes were written
+    job = CutJob(source, out, Recipe(size=64), report=False)
+    first = job.run(Listener())
+    monkeypatch.setattr("tilewright.open", None)
+    again = job.run(Listener())
+    assert again["tiles"] == first["tiles"]
+    assert again["reused"] == len(manifest(out))

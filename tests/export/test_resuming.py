@@ -133,6 +133,38 @@ def test_added_scenes_change_no_other_tile_nor_the_codec(tmp_path, out):
     assert_no_stale_tile(out)
 
 
+def splits_of(out):
+    return {Path(line["source"]).name: line["split"] for line in manifest(out)}
+
+
+@pytest.mark.parametrize("suffix", [".png", "_renamed.png"])
+def test_scenes_that_are_moved_keep_their_splits(tmp_path, out, suffix):
+    source = tmp_path / "source"
+    images = [add_scene(source, f"s{number}.png", number) for number in range(8)]
+    cut(source, out, val=0.5)
+    before = splits_of(out)
+    (source / "sorted").mkdir()
+    for image in images:
+        moved = image.rename(source / "sorted" / f"{image.stem}{suffix}")
+        image.with_suffix(".txt").rename(moved.with_suffix(".txt"))
+    cut(source, out, val=0.5)
+    assert splits_of(out) == {name.replace(".png", suffix): before[name] for name in before}
+    assert_no_stale_tile(out)
+
+
+def test_a_training_scene_that_was_away_for_a_run_does_not_return_as_validation(source, out):
+    cut(source, out)
+    before = splits_of(out)
+    trained = min(name for name in before if before[name] == "train")
+    held_out = min(name for name in before if before[name] == "val")
+    for name in trained, held_out:
+        (source / name).rename(source.parent / name)
+    cut(source, out)
+    (source.parent / trained).rename(source / trained)
+    cut(source, out)
+    assert splits_of(out)[trained] == "train"
+
+
 def test_a_renamed_class_reaches_formats_that_write_names(source, out):
     cut(source, out, to="dota")
     (source / "classes.txt").write_text("car\nship\n")

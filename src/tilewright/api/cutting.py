@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -13,7 +13,6 @@ import tilewright
 from tilewright.export.folder import REPORT, require_ours
 from tilewright.export.rerun import recall, remember
 from tilewright.planning.recipe import Recipe
-from tilewright.report.ledger_place import ledger_status
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor
@@ -52,7 +51,6 @@ class CutJob:
             "opening": {name: str(value) for name, value in self.opening.items()},
             "recipe": self.recipe.to_toml(),
             "report": self.report,
-            "ledger": ledger_status(self.out),
         }
         if not (self.dry_run or self.overwrite) and (summary := recall(self.out, call)):
             return {**summary, "reused": sum(summary["tiles"].values())}
@@ -61,7 +59,7 @@ class CutJob:
         with ExitStack() as stack:
             executor = None
             if self.scheduler:
-                from tilewright.parallel import dask_cluster
+                from tilewright.export.cluster import dask_cluster
 
                 executor = stack.enter_context(dask_cluster(self.scheduler, [self.src]))
             if scenes is None:
@@ -69,37 +67,50 @@ class CutJob:
                 scenes = tilewright.open(self.src, **self.opening)
             summary = self._cut(scenes, executor, listener)
         if not self.dry_run and not summary["failures"]:
-            named = self.src, self.opening.get("labels"), self.recipe.model, *self.recipe.match
-            inputs = [*scenes.searched, *(Path(n) for n in named if n and Path(n).exists())]
-            call["ledger"] = ledger_status(self.out)
-            remember(self.out, call, inputs, summary, started)
+            remember(self.out, call, self._inputs(scenes), summary, started)
         return summary
+
+    def _inputs(self, scenes: SceneSet) -> Iterator[Path]:
+        """The files and folders that the result depends on."""
+        from tilewright.imagery.header import files_of
+
+        yield from scenes.searched
+        named = self.src, self.opening.get("labels"), self.recipe.model, *self.recipe.match
+        yield from (Path(name) for name in named if name and Path(name).exists())
+        for scene in scenes:
+            yield from files_of(scene.header)[1:]
 
     def _cut(
         self, scenes: SceneSet, executor: Executor | None, listener: Listener
     ) -> dict[str, Any]:
-        from tilewright.api.plans import plan
+        from tilewright.api.plans import Plan
         from tilewright.export.choices import choose_output
         from tilewright.export.space import estimate_space
         from tilewright.export.stored import load_stored
+        from tilewright.imagery.dicom import window_note
+        from tilewright.parallel import Work
+        from tilewright.planning.planner import plan_scenes
 
         stored = None if self.overwrite else load_stored(self.out)
-        output = choose_output(scenes, self.recipe, stored)
+        previous = stored.previous(scenes, self.recipe) if stored else None
+        output = choose_output(scenes, self.recipe).following(stored)
         for note in output.notes:
             listener.note(note)
-        work: dict[str, Any] = {"workers": self.workers, "executor": executor}
-        resume = self.out if stored else None
-        planned = plan(
-            scenes, self.recipe, resume=resume, progress=listener.stage("Planning"), **work
-        )
+        if self.recipe.stretch is None and (advice := window_note(scenes[0].header)):
+            listener.note(advice)
+
+        work = Work(self.workers, executor, listener.stage("Planning"))
+        plan = Plan(plan_scenes(scenes, self.recipe, work, previous))
         if self.dry_run:
-            space = estimate_space(planned.blueprint, self.out, self.workers)
-            estimate = {"needed": space.needed, "scratch": space.scratch, "free": space.free}
-            chosen = {"format": output.format, "codec": output.codec, "space": estimate}
-            return planned.summary() | chosen
-        progress = listener.stage("Cutting")
-        written = planned.write(
-            self.out, overwrite=self.overwrite, report=self.report, progress=progress, **work
+            space = asdict(estimate_space(plan.blueprint, output, self.out, self.workers))
+            return plan.summary() | {"format": output.format, "codec": output.codec, "space": space}
+        written = plan.write(
+            self.out,
+            overwrite=self.overwrite,
+            report=self.report,
+            workers=self.workers,
+            executor=executor,
+            progress=listener.stage("Cutting"),
         )
         report = str(self.out / REPORT) if self.report else None
-        return planned.summary(written) | {"out": str(self.out), "report": report}
+        return plan.summary(written) | {"out": str(self.out), "report": report}

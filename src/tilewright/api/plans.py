@@ -13,14 +13,13 @@ from typing import Any, overload
 from weakref import finalize
 
 from tilewright.export.folder import explained_disk_errors
-from tilewright.export.stored import load_stored, require_same_recipe
+from tilewright.export.stored import load_stored
 from tilewright.export.writing import Written, write_dataset
 from tilewright.imagery.raster import Raster, open_raster
-from tilewright.parallel import Progress
+from tilewright.parallel import Progress, Work
 from tilewright.planning.blueprint import Blueprint, Tile
-from tilewright.planning.planner import Previous, plan_scenes
+from tilewright.planning.planner import plan_scenes
 from tilewright.planning.profile import Profile
-from tilewright.planning.radiometry import Work
 from tilewright.planning.recipe import Recipe
 from tilewright.report.ledger import ledger_of
 from tilewright.report.ledger_file import save_ledger
@@ -51,11 +50,9 @@ def plan(
         progress: Called with the number of scenes surveyed, and the number due.
     """
     recipe = recipe or Recipe()
-    previous = None
-    if resume is not None and (stored := load_stored(Path(resume))):
-        require_same_recipe(stored, recipe)
-        previous = Previous(stored.profile, stored.splits)
+    stored = None if resume is None else load_stored(Path(resume))
     opened = scenes if isinstance(scenes, SceneSet) else open_scenes(scenes)
+    previous = stored.previous(opened, recipe) if stored else None
     return Plan(plan_scenes(opened, recipe, Work(workers, executor, progress), previous))
 
 

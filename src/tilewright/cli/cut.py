@@ -5,6 +5,7 @@ from pathlib import Path
 from tilewright.api.cutting import CutJob
 from tilewright.cli.console import listening, show
 from tilewright.cli.flags import RecipeFlags, SourceFlags, Switch, Workers, recipe_from
+from tilewright.export.allocator import keep_freed_memory
 from tilewright.report.summary_text import summary_text
 
 
@@ -41,6 +42,7 @@ def cut(
     json
         Print JSON.
     """
+    keep_freed_memory()
     opening = (source or SourceFlags()).keywords
     recipe = recipe_from(settings)
     job = CutJob(src, out, recipe, opening, workers, scheduler, dry_run, overwrite, not no_report)

@@ -1,5 +1,6 @@
 """`tilewright`: find the verb, and import only that one."""
 
+import atexit
 import gc
 import os
 import sys
@@ -39,6 +40,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
         os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")  # saves a scan of every package
         gc.set_threshold(100_000)  # imports and large plans would spend a tenth in collections
+        atexit.register(gc.freeze)  # and the last one would go through every module again
     with exit_codes():
         app = App(
             name="tilewright",

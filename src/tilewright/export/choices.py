@@ -4,14 +4,16 @@ import os
 import re
 import shlex
 import subprocess
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from tilewright.export.stored import Stored
 from tilewright.formats.table import get_writer
+from tilewright.geometry.georeference import Georeference
 from tilewright.geometry.labels import Kind
 from tilewright.imagery.bands import choose_set_bands
-from tilewright.imagery.encode import check_codec
+from tilewright.imagery.encode import check_codec, encode_tile
+from tilewright.imagery.pixels import Array
 from tilewright.planning.recipe import Recipe
 from tilewright.scenes.scene import SceneSet
 
@@ -26,10 +28,10 @@ class Output:
     channels: int
     dtype: str
 
-    @property
-    def paged(self) -> bool:
-        """Ultralytics reads band counts other than 1 and 3 only from a TIFF with a page a band."""
-        return self.format in _YOLO_TASKS and self.channels not in (1, 3)
+    def encode(self, image: Array, georeference: Georeference | None = None) -> bytes:
+        # Ultralytics reads band counts other than 1 and 3 only from a TIFF with a page a band.
+        paged = self.format in _YOLO_TASKS and self.channels not in (1, 3)
+        return encode_tile(image, self.codec, self.quality, georeference, paged)
 
     @property
     def notes(self) -> tuple[str, ...]:
@@ -43,22 +45,25 @@ class Output:
             return (f"mmrotate's DOTA loader reads only PNG, and these tiles are {self.codec}",)
         return ()
 
+    def following(self, stored: Stored | None) -> "Output":
+        """A rerun keeps the format and the codec, or one added scene could change every tile."""
+        if stored is None:
+            return self
+        return replace(
+            self, format=stored.format, codec="tiff" if self.codec == "tiff" else stored.codec
+        )
 
-def choose_output(scenes: SceneSet, recipe: Recipe, stored: Stored | None = None) -> Output:
-    """Settle the defaults from headers and labels, and refuse a codec that cannot hold the tiles.
 
-    A rerun keeps what `stored` chose, or one added scene could change every tile.
-    """
+def choose_output(scenes: SceneSet, recipe: Recipe) -> Output:
+    """Settle the defaults from headers and labels. Refuse a codec that cannot hold the tiles."""
     bands = choose_set_bands([scene.header for scene in scenes], recipe.bands)
     channels = max(map(len, bands), default=3)
-    name = recipe.to or (stored.format if stored else _default_format(scenes))
+    name = recipe.to or _default_format(scenes)
     get_writer(name)
     if recipe.codec:
         codec: str = recipe.codec
     elif recipe.dtype != "uint8" or channels not in (1, 3):
         codec = "tiff"
-    elif stored:
-        codec = stored.codec
     elif name != "dota" and all(scene.header.codec == "jpeg" for scene in scenes):
         codec = "jpeg"
     else:
@@ -68,8 +73,7 @@ def choose_output(scenes: SceneSet, recipe: Recipe, stored: Stored | None = None
 
 
 def _default_format(scenes: SceneSet) -> str:
-    oriented = any((scene.labels.kinds == Kind.ORIENTED).any() for scene in scenes)
-    return "yolo-obb" if oriented else "yolo"
+    return "yolo-obb" if (scenes.all_labels.kinds == Kind.ORIENTED).any() else "yolo"
 
 
 def training_command(out: Path, output: Output, size: int, model: str | None = None) -> str | None:

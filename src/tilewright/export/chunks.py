@@ -2,8 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from hashlib import blake2b
+from pathlib import Path
 
 from tilewright.errors import DataError
 from tilewright.export.choices import Output
@@ -11,10 +13,11 @@ from tilewright.export.names import tile_prefix, tile_stem
 from tilewright.export.receipts import VERSION
 from tilewright.formats.table import get_writer
 from tilewright.imagery.encode import SUFFIXES
+from tilewright.imagery.header import files_of
 from tilewright.imagery.raster import decodes_whole
 from tilewright.planning.blueprint import Blueprint, ScenePlan
 
-CELL = 3072  # scene pixels a side: what the tiles of one cell show can be read at once
+CELL = 4096  # scene pixels a side: what the tiles of one cell show can be read at once
 MOST_TILES = 128
 # A scene without random access is decoded again for each chunk, so its chunks must be large enough
 # to make that a small share of their work.
@@ -97,16 +100,15 @@ def _groups(part: ScenePlan) -> Iterator[list[int]]:
 def _scene_inputs(part: ScenePlan, class_names: Sequence[str], output: Output) -> bytes:
     """A digest of all that a scene's tiles depend on, but for their windows and their names."""
     header, labels, rule = part.scene.header, part.scene.labels, part.rule
-    try:
-        status = header.path.stat()
-        # The change time catches a file replaced by one of the same size and date.
-        pixels = status.st_size, status.st_mtime_ns, status.st_ctime_ns
-    except OSError:
-        pixels = None  # its task will report it
+    pixels: list[int] = []
+    with suppress(OSError, DataError):  # its task will report it
+        for status in map(Path.stat, files_of(header)):
+            # The change time catches a file replaced by one of the same size and date.
+            pixels += status.st_size, status.st_mtime_ns, status.st_ctime_ns
     names = [class_names[class_id] for class_id in sorted(set(labels.class_ids.tolist()))]
     texts = None if labels.texts is None else labels.texts.tolist()
     settings = VERSION, output, part.stretch, part.weather, rule.min_visible, rule.valid_range
-    digest = blake2b(ascii((settings, header, pixels, names, texts)).encode())
+    digest = blake2b(ascii((settings, header, tuple(pixels), names, texts)).encode())
     for column in labels.part_starts, labels.kinds, labels.scores, rule.homes:
         digest.update(b"" if column is None else column.tobytes())
     return digest.digest()

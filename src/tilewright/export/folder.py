@@ -5,12 +5,12 @@ OUT/unfinished/    the data set while it is being written, where no trainer look
 """
 
 import errno
+import os
 import shutil
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from hashlib import blake2b
 from pathlib import Path, PurePosixPath
-from uuid import uuid4
 
 from tilewright.errors import TilewrightError, UsageError
 
@@ -18,6 +18,7 @@ PRIVATE = ".tilewright"
 STAGE = "unfinished"
 MANIFEST = "manifest.jsonl"
 REPORT = "report.html"
+LEDGER = f"{PRIVATE}/ledger.npz"  # the plan as tables, from which a report is made
 # What `stats` leaves in a folder that `cut` may then use, and what systems leave in any folder.
 _HARMLESS = {REPORT, "STATS.txt", ".DS_Store", "Thumbs.db", "desktop.ini", "lost+found"}
 
@@ -71,7 +72,7 @@ def exclusive_run(out: Path) -> Iterator[Path]:
         raise UsageError(
             f"another run is writing to {out}; wait for it, or choose another folder"
         ) from None
-    token = private / f"run-{uuid4().hex}"
+    token = private / f"run-{os.urandom(8).hex()}"
     try:
         for old in private.glob("run-*"):
             old.rmdir()

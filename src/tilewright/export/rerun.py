@@ -3,8 +3,6 @@
 This is only a short cut. Any doubt sends the job down the ordinary path, where receipts decide.
 """
 
-from __future__ import annotations
-
 import json
 import os
 from collections.abc import Iterable, Iterator, Mapping
@@ -14,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from tilewright.atomic import write_atomic
-from tilewright.export.folder import PRIVATE
+from tilewright.export.folder import LEDGER, PRIVATE
 
 _MEMO = f"{PRIVATE}/finished.json"
 _SECOND = 10**9
@@ -27,7 +25,7 @@ def recall(out: Path, call: Mapping[str, Any]) -> Any:
         if (
             memo["call"] == _text_of(out, call)
             and memo["inputs"] == _fingerprint(memo["paths"])[0]
-            and memo["outputs"] == _fingerprint(_folders_of(out))[0]
+            and memo["outputs"] == _fingerprint(_outputs_of(out))[0]
         ):
             return memo["summary"]
     return None
@@ -49,7 +47,7 @@ def remember(
         tick = _SECOND // 50 if newest % _SECOND else 2 * _SECOND
         if newest + tick < started_ns:
             memo = {"call": _text_of(out, call), "paths": paths, "inputs": fingerprint}
-            memo |= {"outputs": _fingerprint(_folders_of(out))[0], "summary": summary}
+            memo |= {"outputs": _fingerprint(_outputs_of(out))[0], "summary": summary}
             write_atomic(out / _MEMO, json.dumps(memo))
 
 
@@ -58,7 +56,9 @@ def _text_of(out: Path, call: Mapping[str, Any]) -> str:
     return json.dumps([Path.cwd(), out.absolute(), call], sort_keys=True, default=str)
 
 
-def _folders_of(out: Path) -> Iterator[str]:
+def _outputs_of(out: Path) -> Iterator[str]:
+    if (out / LEDGER).exists():
+        yield str(out / LEDGER)
     for folder, inner, _ in os.walk(out):
         inner[:] = sorted(name for name in inner if name != PRIVATE)
         yield folder

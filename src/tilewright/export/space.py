@@ -10,10 +10,8 @@ from pathlib import Path
 import numpy as np
 
 from tilewright.errors import DataError
-from tilewright.export.choices import Output, choose_output
-from tilewright.imagery.description import Header
-from tilewright.imagery.encode import encode_tile
-from tilewright.imagery.raster import decodes_whole
+from tilewright.export.choices import Output
+from tilewright.imagery.raster import is_spilled
 from tilewright.parallel import run_tasks
 from tilewright.planning.blueprint import Blueprint, ScenePlan
 from tilewright.sampling.samples import render_samples
@@ -31,27 +29,22 @@ class Space:
     free: int
 
 
-def estimate_space(blueprint: Blueprint, out: str | Path, workers: int | None = None) -> Space:
+def estimate_space(blueprint: Blueprint, output: Output, out: Path, workers: int | None) -> Space:
     """Nothing is written. Where no tile can be had without unpacking a scene, assume raw pixels."""
-    output = choose_output(blueprint.scenes, blueprint.recipe)
     pixel_bytes = output.channels * np.dtype(output.dtype).itemsize
-    cheap = [part for part in blueprint.parts if not _is_unpacked(part.scene.header)]
+    cheap = [part for part in blueprint.parts if not is_spilled(part.scene.header)]
     measured = run_tasks(partial(_encoded_sizes, output), _spread(cheap), workers)
     sizes = [size for own in measured for size in own] or [blueprint.profile.size**2 * pixel_bytes]
     tiles = sum(len(part.tiles) for part in blueprint.parts)
     headers = [part.scene.header for part in blueprint.parts if part.tiles]
-    unpacked = max((h.width * h.height for h in headers if _is_unpacked(h)), default=0)
-    place = Path(out).absolute()
+    unpacked = max((h.width * h.height for h in headers if is_spilled(h)), default=0)
+    place = out.absolute()
     existing = next(path for path in (place, *place.parents) if path.exists())
     return Space(
         needed=tiles * (sum(sizes) // len(sizes) + _OVERHEAD_PER_TILE),
         scratch=unpacked * pixel_bytes,
         free=shutil.disk_usage(existing).free,
     )
-
-
-def _is_unpacked(header: Header) -> bool:
-    return not (header.random_access or decodes_whole(header))
 
 
 def _spread(parts: list[ScenePlan]) -> list[ScenePlan]:
@@ -68,9 +61,6 @@ def _spread(parts: list[ScenePlan]) -> list[ScenePlan]:
 
 def _encoded_sizes(output: Output, part: ScenePlan) -> list[int]:
     try:
-        return [
-            len(encode_tile(sample.image, output.codec, output.quality, paged=output.paged))
-            for sample in render_samples(part)
-        ]
+        return [len(output.encode(sample.image)) for sample in render_samples(part)]
     except DataError:
         return []  # the real run will name it

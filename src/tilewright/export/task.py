@@ -14,10 +14,12 @@ from tilewright.export.folder import STAGE, scratch_folder
 from tilewright.export.receipts import Receipt, Receipts
 from tilewright.formats.table import get_writer
 from tilewright.formats.writing import Page
-from tilewright.geometry.labels import Flag
-from tilewright.imagery.encode import encode_tile
-from tilewright.planning.blueprint import ScenePlan
-from tilewright.sampling.samples import Sample, render_samples
+from tilewright.geometry.georeference import Georeference
+from tilewright.geometry.labels import Flag, Labels
+from tilewright.imagery.raster import open_raster
+from tilewright.parallel import share
+from tilewright.planning.blueprint import ScenePlan, Tile
+from tilewright.sampling.samples import renderer
 from tilewright.scenes.scene import Scene
 
 
@@ -37,7 +39,8 @@ class Job:
         """Write the chunk's files, then its receipt. A fault of the scene is returned."""
         source = chunk.part.scene.header.path
         try:
-            receipt = self._write_tiles(chunk)
+            receipt = Receipt(self._write_images(chunk), [], [], [])
+            self._write_labels(chunk, receipt)
         except DataError as error:
             return Finding("unreadable-image", error.message, source, severity="error")
         except MemoryError:
@@ -47,38 +50,46 @@ class Job:
         Receipts(self.out).save(chunk.key, receipt)
         return None
 
-    def _write_tiles(self, chunk: Chunk) -> Receipt:
+    def _write_images(self, chunk: Chunk) -> dict[str, int]:
+        """Returns the size of each file."""
         self._require_token()
-        output, writer = self.output, get_writer(self.output.format)
-        scene, stage = chunk.part.scene, self.out / STAGE
-        receipt = Receipt({}, [], [], [])
-        samples = render_samples(chunk.part, scratch_folder(self.out, scene.name))
-        if output.format == "icdar":
-            samples = _with_fragments_ignored(samples, chunk.part)
-        for sample, image, labels in zip(samples, chunk.images, chunk.labels, strict=True):
-            window, split, ground = sample.window, sample.tile.split, scene.header.georeference
-            ground = ground and ground.of_window(window)
-            page = Page(
-                *(image, window.width, window.height, sample.labels, self.class_names, split),
-                georeference=ground,
-                channels=output.channels,
-            )
-            files = {
-                image: encode_tile(sample.image, output.codec, output.quality, ground, output.paged)
-            }
-            if (text := writer.text(page)) is not None:
-                files[labels] = text.encode()
-            self._require_token()
-            for name, content in files.items():
-                receipt.sizes[name] = (stage / name).write_bytes(content)
+        part = chunk.part
+        scratch = scratch_folder(self.out, part.scene.name)
+        sizes = dict.fromkeys(chunk.images, 0)
 
-            boxes = sample.labels.xyxy[~sample.labels.ignored]
-            receipt.manifest.append(_manifest_line(sample, scene, image, labels, len(boxes)))
+        def write(number: int) -> None:
+            tile, name = part.tiles[number], chunk.images[number]
+            sizes[name] = self._write(name, self.output.encode(image_of(tile), _ground(part, tile)))
+
+        with open_raster(part.scene.header, part.stretch, scratch) as raster:
+            image_of = renderer(raster, part, copy=False)
+            share(write, range(len(part.tiles)))
+        return sizes
+
+    def _write_labels(self, chunk: Chunk, receipt: Receipt) -> None:
+        part, writer = chunk.part, get_writer(self.output.format)
+        by_tile = _labels_by_tile(part, keep_fragments=self.output.format == "icdar")
+        for tile, labels, image, name in zip(
+            part.tiles, by_tile, chunk.images, chunk.labels, strict=True
+        ):
+            size = tile.window.width, tile.window.height
+            page = Page(
+                *(image, *size, labels, self.class_names, tile.split),
+                georeference=_ground(part, tile),
+                channels=self.output.channels,
+            )
+            if (text := writer.text(page)) is not None:
+                receipt.sizes[name] = self._write(name, text.encode())
+            boxes = labels.xyxy[~labels.ignored]
+            receipt.manifest.append(_manifest_line(part.scene, tile, image, name, len(boxes)))
             receipt.pieces.append(writer.piece(page))
-            if split == "train":
+            if tile.split == "train":
                 sides = np.rint(boxes[:, 2:] - boxes[:, :2])
                 receipt.boxes.extend(sides.astype(int).ravel().tolist())
-        return receipt
+
+    def _write(self, name: str, content: bytes) -> int:
+        self._require_token()
+        return Path(self.out, STAGE, name).write_bytes(content)
 
     def _require_token(self) -> None:
         if not self.token.exists():
@@ -88,17 +99,22 @@ class Job:
             )
 
 
-def _with_fragments_ignored(samples: Iterator[Sample], part: ScenePlan) -> Iterator[Sample]:
-    """A piece of a word is still text, so a text detector must not be told that it is not."""
-    seen = part.sightings()
+def _ground(part: ScenePlan, tile: Tile) -> Georeference | None:
+    ground = part.scene.header.georeference
+    return ground and ground.of_window(tile.window)
+
+
+def _labels_by_tile(part: ScenePlan, keep_fragments: bool) -> Iterator[Labels]:
+    """Kept fragments are ignored regions: a piece of a word must not pass for background."""
+    seen, numbers = part.sightings(), range(len(part.tiles))
+    if not keep_fragments:
+        return map(seen.in_window, numbers)
     flags = np.where(seen.labelled, 0, Flag.IGNORED).astype(np.uint8) | seen.labels.flags
     labels = replace(seen.labels, flags=flags)
-    for number, sample in enumerate(samples):
-        yield replace(sample, labels=labels[seen.window == number])
+    return (labels[seen.window == number] for number in numbers)
 
 
-def _manifest_line(sample: Sample, scene: Scene, image: str, labels: str, objects: int) -> str:
-    tile = sample.tile
+def _manifest_line(scene: Scene, tile: Tile, image: str, labels: str, objects: int) -> str:
     return json.dumps(
         {
             "image": image,
@@ -106,7 +122,7 @@ def _manifest_line(sample: Sample, scene: Scene, image: str, labels: str, object
             "source": scene.name,
             "source_size": [scene.header.width, scene.header.height],
             "split": tile.split,
-            "to_source": [number + 0.0 for number in sample.window.to_scene[:6]],  # no -0.0
+            "to_source": [number + 0.0 for number in tile.window.to_scene[:6]],  # no -0.0
             "resolution": float(tile.resolution),
             "angle": float(tile.angle),
             "weather": tile.weather,

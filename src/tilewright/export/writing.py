@@ -13,11 +13,12 @@ from tilewright.export import folder
 from tilewright.export.assembly import count_tiles, set_file_names, write_set_files
 from tilewright.export.choices import Output, choose_output, training_command
 from tilewright.export.chunks import Chunk, batches_of, chunks_of
+from tilewright.export.cluster import require_shared
 from tilewright.export.receipts import Receipts
-from tilewright.export.stored import Stored, load_stored, require_same_recipe, settings_of
+from tilewright.export.stored import Stored, load_stored, mark_of, settings_of
 from tilewright.export.task import Job
-from tilewright.imagery.raster import decodes_whole
-from tilewright.parallel import Progress, count_workers, require_shared, run_tasks
+from tilewright.imagery.raster import is_spilled
+from tilewright.parallel import Progress, Work, count_workers, run_tasks
 from tilewright.planning.anchors import Anchors
 from tilewright.planning.blueprint import Blueprint
 
@@ -55,22 +56,20 @@ def write_dataset(
     count_workers(workers)
     with folder.explained_disk_errors(out):
         _require_work(blueprint, out)
-        folder.require_ours(out)
-        choose_output(blueprint.scenes, blueprint.recipe)  # so that a conflict leaves no folder
+        output = choose_output(blueprint.scenes, blueprint.recipe)  # a conflict leaves no folder
         with folder.exclusive_run(out) as token:
             stored = load_stored(out)
-            if stored and not overwrite:
-                require_same_recipe(stored, blueprint.recipe)
+            if resumed := None if overwrite else stored:
+                resumed.require_recipe(blueprint.recipe)
             if executor:
                 require_shared(executor, [blueprint.parts[0].scene.header.path], [token])
-            output = choose_output(
-                blueprint.scenes, blueprint.recipe, None if overwrite else stored
-            )
+            output = output.following(resumed)
             chunks = chunks_of(blueprint, output)
-            root, kept = _prepare(out, stored, _state(blueprint, chunks, output), chunks, overwrite)
+            state = _state(blueprint, chunks, output, resumed)
+            root, kept = _prepare(out, stored, state, chunks, overwrite)
 
             job = Job(out, token, output, blueprint.scenes.class_names)
-            failures = _run(job, chunks, kept, workers, executor, progress)
+            failures = _run(job, chunks, kept, Work(workers, executor, progress))
             chunks = _without_failed(chunks, failures, out)
             anchors, size = write_set_files(blueprint, chunks, output, out, root)
             if root != out:
@@ -105,12 +104,16 @@ def _require_work(blueprint: Blueprint, out: Path) -> None:
             raise UsageError(f"the scenes in {parent} lie inside OUT; choose another OUT")
 
 
-def _state(blueprint: Blueprint, chunks: Sequence[Chunk], output: Output) -> Stored:
+def _state(
+    blueprint: Blueprint, chunks: Sequence[Chunk], output: Output, resumed: Stored | None
+) -> Stored:
+    splits, marks = (resumed.splits, resumed.marks) if resumed else ({}, {})
     files = set_file_names(chunks, output) | {name for chunk in chunks for name in chunk.files}
     return Stored(
         recipe=settings_of(blueprint.recipe),
         profile=blueprint.profile,
-        splits=dict(blueprint.splits),
+        splits={**splits, **blueprint.splits},
+        marks=marks | {scene.name: mark_of(scene) for scene in blueprint.scenes},
         format=output.format,
         codec=output.codec,
         files=tuple(sorted(files)),
@@ -146,14 +149,7 @@ def _prepare(
     return stage, keys
 
 
-def _run(
-    job: Job,
-    chunks: Sequence[Chunk],
-    kept: set[str],
-    workers: int | None,
-    executor: Executor | None,
-    progress: Progress | None,
-) -> dict[str, Finding]:
+def _run(job: Job, chunks: Sequence[Chunk], kept: set[str], work: Work) -> dict[str, Finding]:
     """Write the chunks that are not kept. Return what went wrong, by scene name."""
     # The largest scenes go first, so that no worker is left alone with one at the end.
     pending = sorted((c for c in chunks if c.key not in kept), key=lambda c: -c.scene_area)
@@ -161,16 +157,17 @@ def _run(
     total = sum(len(chunk.images) for chunk in chunks)
     done = total - sum(len(chunk.images) for chunk in pending)
     failures: dict[str, Finding] = {}
-    progress = progress or (lambda done, total: None)
+    progress = work.progress or (lambda done, total: None)
     progress(done, total)
     folder.discard(folder.scratch_folder(job.out))
-    with closing(run_tasks(job.write_chunks, batches_of(pending), workers, executor)) as results:
+    results = run_tasks(job.write_chunks, batches_of(pending), work.workers, work.executor)
+    with closing(results):
         for chunk, failure in zip(pending, chain.from_iterable(results), strict=True):
             scene = chunk.part.scene
             if failure:
                 failures.setdefault(scene.name, failure)
             left[scene.name] -= 1
-            if not left[scene.name] and not decodes_whole(scene.header):
+            if not left[scene.name] and is_spilled(scene.header):
                 folder.discard(folder.scratch_folder(job.out, scene.name))
             progress(done := done + len(chunk.images), total)
     return failures

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from tilewright.errors import DataError, UsageError
 from tilewright.imagery.bands import band_note, choose_set_bands
 from tilewright.imagery.stretch import StretchRule
+from tilewright.parallel import Work
 from tilewright.planning.account import Fate
 from tilewright.planning.blocks import blocks_note, blocks_of
 from tilewright.planning.blueprint import Blueprint, ScenePlan, SceneSplit, Site
@@ -15,7 +16,7 @@ from tilewright.planning.fitting import Fitted, fit_profile
 from tilewright.planning.limits import require_tile_count
 from tilewright.planning.placement import place_scene
 from tilewright.planning.profile import Profile
-from tilewright.planning.radiometry import Radiometry, Subject, Work, fit_radiometry
+from tilewright.planning.radiometry import Radiometry, Subject, fit_radiometry
 from tilewright.planning.recipe import Recipe
 from tilewright.planning.rotation import check_rotation
 from tilewright.planning.split import DEFAULT_VAL, split_scenes

@@ -1,7 +1,6 @@
 """Survey the scenes that need it, and fit each one's stretch."""
 
 from collections.abc import Iterator, Sequence
-from concurrent.futures import Executor
 from typing import NamedTuple
 
 from tilewright.errors import DataError, Finding, UsageError
@@ -9,18 +8,10 @@ from tilewright.imagery.header import Header
 from tilewright.imagery.histogram import Histograms, merge_histograms
 from tilewright.imagery.stretch import Stretch, StretchRule, fit_stretch
 from tilewright.imagery.survey import Survey, Validity, needs_survey, survey
-from tilewright.parallel import Progress, count_workers, run_tasks
+from tilewright.parallel import Work, count_workers, run_tasks
 
 HISTOGRAMS_KEPT = 12  # for the report; those of every scene would not fit in memory
 _GIANT_PIXELS = 2**26  # such a scene is surveyed alone, on every core
-
-
-class Work(NamedTuple):
-    """Where tasks run, and who hears of them."""
-
-    workers: int | None = None
-    executor: Executor | None = None
-    progress: Progress | None = None
 
 
 class Subject(NamedTuple):

@@ -1,6 +1,6 @@
 """Render the tiles of a scene, each with its labels."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -44,10 +44,14 @@ def render_samples(part: ScenePlan, scratch: Path | None = None) -> Iterator[Sam
 
 def samples_from(raster: Raster, part: ScenePlan) -> Iterator[Sample]:
     """The same, from the scene's raster that the caller keeps open."""
+    image_of, seen = renderer(raster, part), part.sightings()
+    for index, tile in enumerate(part.tiles):
+        yield Sample(image_of(tile), seen.in_window(index), tile, part.scene.name)
+
+
+def renderer(raster: Raster, part: ScenePlan, copy: bool = True) -> Callable[[Tile], Array]:
+    """Gives the pixels of any tile of `part`, on any thread. `copy` is that of `render`."""
     weathered = raster.with_effect(part.weather) if part.weather else raster
     raster.preload(tile.window for tile in part.tiles if not tile.weather)
     weathered.preload(tile.window for tile in part.tiles if tile.weather)
-    seen = part.sightings()
-    for index, tile in enumerate(part.tiles):
-        image = render(weathered if tile.weather else raster, tile.window).image
-        yield Sample(image, seen.in_window(index), tile, part.scene.name)
+    return lambda tile: render(weathered if tile.weather else raster, tile.window, copy).image
