@@ -1,29 +1,28 @@
-"""Time `tilewright cut` beside mmrotate's splitter, Ultralytics and SAHI, as whole processes.
+"""`tilewright cut` beside mmrotate's splitter, Ultralytics, SAHI and the bare codecs."""
 
-    python benchmarks/cut.py DOTA_FOLDER WORK --peers PEERS_PYTHON [--real FOLDER ...]
-
-DOTA_FOLDER holds `images/` and `labelTxt/`. Its scenes are pasted into mosaics under WORK, once.
-Every tool then cuts the same grid, with the same codec and quality. Needs a POSIX system.
-"""
-
-import argparse
 import json
 import os
 import random
 import shutil
-import statistics
-import subprocess
 import sys
-import time
-from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from pathlib import Path
 
-SIDE, TILE, OVERLAP, QUALITY, WORKERS = 4000, 1024, 200, 95, 2
-PATCH = 1000
-CASES = {"png-png": ("png", "png"), "png-jpeg": ("png", "jpg"), "jpeg-jpeg": ("jpg", "jpg")}
-TILEWRIGHT = str(Path(sys.executable).with_name("tilewright"))
-OFFLINE = {"YOLO_OFFLINE": "true", "YOLO_AUTOINSTALL": "false"}
+from harness import TILEWRIGHT, WORKERS, figure, generate, run, take_turns, versus
 
+SIDE, PATCH, TILE, OVERLAP, QUALITY = 4000, 1000, 1024, 200, 95
+GRID = [
+    *f"--placement grid --size {TILE} --overlap {OVERLAP} --downsample 1 --background all".split(),
+    *f"--val 0 --no-report -j {WORKERS}".split(),
+]
+# The suffixes of scenes and of tiles, the target against mmrotate, and the other tools to run.
+CASES = {
+    "PNG to PNG": ("png", "png", 3, []),
+    "PNG to JPEG": ("png", "jpg", 2, ["Ultralytics"]),
+    "JPEG to JPEG": ("jpg", "jpg", 1.8, ["Ultralytics", "SAHI"]),
+}
+
+FIND_MMROTATE = "import importlib.util as u; print(u.find_spec('mmrotate').origin)"
 ULTRALYTICS = f"""
 import sys
 from ultralytics.data.split_dota import split_images_and_labels
@@ -39,6 +38,35 @@ ratio = {OVERLAP} / {TILE}
 slice_coco(sys.argv[1] + "/coco.json", sys.argv[1] + "/images/train", "tiles", sys.argv[2],
            slice_height={TILE}, slice_width={TILE}, overlap_height_ratio=ratio,
            overlap_width_ratio=ratio, out_ext=".jpg")
+"""
+# The quickest calls that we know, with no labels, no checks and no plan.
+FLOOR = f"""
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+import numpy, simplejpeg
+from tilewright.export.allocator import keep_freed_memory
+
+def decode(path):
+    if path.suffix == ".jpg":
+        return simplejpeg.decode_jpeg(path.read_bytes())
+    import rasterio
+    image = numpy.empty(({SIDE}, {SIDE}, 3), "uint8")
+    with rasterio.open(path) as scene:
+        scene.read(out=image.transpose(2, 0, 1))
+    return image
+
+def cut(path):
+    image, origins = decode(path), [*range(0, {SIDE - TILE}, {TILE - OVERLAP}), {SIDE - TILE}]
+    for y in origins:
+        for x in origins:
+            tile = image[y : y + {TILE}, x : x + {TILE}]
+            content = simplejpeg.encode_jpeg(tile, {QUALITY}, colorsubsampling="420")
+            Path(sys.argv[2], f"{{path.stem}}_{{x}}_{{y}}.jpg").write_bytes(content)
+
+keep_freed_memory()
+Path(sys.argv[2]).mkdir()
+list(ThreadPoolExecutor({WORKERS}).map(cut, Path(sys.argv[1]).iterdir()))
 """
 
 
@@ -73,10 +101,11 @@ def paste_mosaic(scenes, rng):
     return mosaic, objects
 
 
-def make_mosaics(dota, work, count):
+def make_mosaics(work, dota, count):
     """Write each mosaic as PNG and as JPEG, in the layout and label format that each tool wants."""
     import cv2
 
+    shutil.rmtree(work)  # what an interrupted run left
     scenes, rng = read_real_scenes(dota), random.Random(0)
     classes = sorted({name for _, _, names in scenes for name in names.tolist()})
     annotations = []
@@ -98,7 +127,7 @@ def make_mosaics(dota, work, count):
                 (root / folder).mkdir(parents=True, exist_ok=True)
             image = root / "dota/images" / f"{stem}.{suffix}"
             cv2.imwrite(str(image), mosaic)
-            os.link(image, root / "yolo/images/train" / image.name)
+            shutil.copy(image, root / "yolo/images/train" / image.name)
             (root / "dota/labelTxt" / f"{stem}.txt").write_text("".join(dota_rows))
             (root / "yolo/labels/train" / f"{stem}.txt").write_text("".join(yolo_rows))
     for suffix in "png", "jpg":
@@ -112,91 +141,62 @@ def make_mosaics(dota, work, count):
 
 
 def commands(peers, root, out, suffix):
-    """Return each tool's command for the mosaics in `root`. Two of the peers write JPEG only."""
-    grid = f"--placement grid --size {TILE} --overlap {OVERLAP} --downsample 1 --background all"
-    codec = f"--codec jpeg --quality {QUALITY}" if suffix == "jpg" else "--codec png"
-    flags = f"{grid} {codec} --val 0 --no-report -j {WORKERS}"
-    tools = {"tilewright": [TILEWRIGHT, "cut", root / "dota", out, *flags.split()]}
-    if peers is None:
-        return tools
-    find = "import importlib.util as u; print(u.find_spec('mmrotate').origin)"
-    package = Path(subprocess.check_output([peers, "-c", find], text=True).strip()).parent
-    tools["mmrotate"] = [
-        *(peers, package / ".mim/tools/data/dota/split/img_split.py"),
-        *f"--nproc {WORKERS} --sizes {TILE} --gaps {OVERLAP} --save-ext .{suffix}".split(),
-        *("--img-dirs", root / "dota/images", "--ann-dirs", root / "dota/labelTxt"),
-        *("--save-dir", out),
-    ]
-    if suffix == "jpg":
-        tools["ultralytics"] = [peers, "-c", ULTRALYTICS, root / "yolo", out]
-        tools["sahi"] = [peers, "-c", SAHI, root / "yolo", out]
-    return tools
+    """Each tool's command for the mosaics in `root`."""
+    package = Path(run([peers, "-c", FIND_MMROTATE]).stdout.strip()).parent
+    codec = ["--codec", "jpeg", "--quality", QUALITY] if suffix == "jpg" else ["--codec", "png"]
+    return {
+        "ours": [TILEWRIGHT, "cut", root / "dota", out, *GRID, *codec],
+        "mmrotate": [
+            *(peers, package / ".mim/tools/data/dota/split/img_split.py"),
+            *f"--nproc {WORKERS} --sizes {TILE} --gaps {OVERLAP} --save-ext .{suffix}".split(),
+            *("--img-dirs", root / "dota/images", "--ann-dirs", root / "dota/labelTxt"),
+            *("--save-dir", out),
+        ],
+        "floor": [sys.executable, "-c", FLOOR, root / "dota/images", out],
+        "Ultralytics": [peers, "-c", ULTRALYTICS, root / "yolo", out],
+        "SAHI": [peers, "-c", SAHI, root / "yolo", out],
+    }
 
 
-def measure(command, log):
-    """Return the wall seconds of a command, and the peak megabytes of its largest process."""
-    with log.open("w") as output:
-        start = time.perf_counter()
-        process = subprocess.Popen(command, stdout=output, stderr=output, env=os.environ | OFFLINE)
-        _, status, usage = os.wait4(process.pid, 0)
-        seconds = time.perf_counter() - start
-    if status:
-        sys.exit(f"{command[:2]} failed:\n{log.read_text()[-2000:]}")
-    return seconds, usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e6 / 1024)
+def afresh(command, out, tiles=None):
+    """Time a command that fills `out`, and check that it wrote as many tiles as the others."""
+    shutil.rmtree(out, ignore_errors=True)
+    os.sync()
+    result = run(command)
+    written = sum(path.suffix in (".png", ".jpg") for path in out.rglob("*"))
+    if tiles not in (None, written):
+        raise RuntimeError(f"{command[:2]} wrote {written} tiles, not {tiles}")
+    return result
 
 
-def compare(title, tools, out, repeats):
-    """Run the tools in turn, round after round, and print a row of medians for each."""
-    runs, outputs = {name: [] for name in tools}, {}
-    for turn in range(repeats):
-        for name, command in tools.items():
-            if turn and name in ("ultralytics", "sahi"):
-                continue  # several times slower than the noise between rounds
-            shutil.rmtree(out, ignore_errors=True)
-            os.sync()
-            runs[name].append(measure(command, out.with_suffix(".log")))
-            tiles = [path for path in out.rglob("*") if path.suffix in (".png", ".jpg")]
-            outputs[name] = len(tiles), sum(path.stat().st_size for path in tiles) / 1e6
-    ours = statistics.median(seconds for seconds, _ in runs["tilewright"])
-    for name, measured in runs.items():
-        seconds = statistics.median(seconds for seconds, _ in measured)
-        peak, (tiles, megabytes) = max(peak for _, peak in measured), outputs[name]
-        print(
-            f"| {title} | {name} | {seconds:.2f} | {seconds / ours:.2f} | {peak:.0f} "
-            f"| {tiles} | {megabytes:.0f} |",
-            flush=True,
-        )
+def grid_side(side):
+    """How many tiles the grid has along a side."""
+    return len(range(0, side - TILE, TILE - OVERLAP)) + 1
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("dota", type=Path)
-    parser.add_argument("work", type=Path)
-    parser.add_argument("--peers", help="the Python of an environment that holds the peers")
-    parser.add_argument("--real", type=Path, nargs="*", default=[], help="cut with no flags too")
-    parser.add_argument("--cases", nargs="*", choices=CASES, default=list(CASES))
-    parser.add_argument("--skip", nargs="*", default=[], help="peers to leave out")
-    parser.add_argument("--scenes", type=int, default=24)
-    parser.add_argument("--repeats", type=int, default=3)
-    args = parser.parse_args()
+def rows(bench):
+    count, out = 1 if bench.small else 24, bench.work / "out"
+    mosaics = generate(bench.work / f"mosaics-{count}", make_mosaics, bench.data / "dota", count)
+    for case, (source, suffix, target, slow) in CASES.items():
+        tools = {
+            name: partial(afresh, command, out, count * grid_side(SIDE) ** 2)
+            for name, command in commands(bench.peers, mosaics / source, out, suffix).items()
+        }
+        quick = ["ours", "mmrotate", "floor"] if suffix == "jpg" else ["ours", "mmrotate"]
+        runs = take_turns({name: tools[name] for name in quick}, bench.rounds)
+        ours, mmrotate = runs["ours"].seconds, runs["mmrotate"].seconds
+        yield versus(case, ours, "mmrotate", mmrotate, target=target)
+        if floor := runs.get("floor"):
+            name = f"the bare codecs ({mmrotate / floor.seconds:.2f}x mmrotate)"
+            yield versus(f"{case}, against its floor", ours, name, floor.seconds)
+        for name in slow:
+            yield versus(case, ours, name, tools[name]().seconds)
+        yield figure(f"{case}, peak memory", runs["ours"].megabytes, "MB", at_most=400)
 
-    mosaics, out = args.work / f"mosaics-{args.scenes}", args.work / "out"
-    if not (mosaics / "jpg/yolo/coco.json").exists():
-        shutil.rmtree(mosaics, ignore_errors=True)
-        # A child inherits its parent's peak memory, so this process never holds pixels.
-        with ProcessPoolExecutor(1) as pool:
-            pool.submit(make_mosaics, args.dota, mosaics, args.scenes).result()
-    print("| Case | Tool | Seconds | Times ours | Peak MB | Tiles | MB written |")
-    print("|---|---|--:|--:|--:|--:|--:|")
-    for case in args.cases:
-        source, target = CASES[case]
-        tools = commands(args.peers, mosaics / source, out, target)
-        compare(case, {k: v for k, v in tools.items() if k not in args.skip}, out, args.repeats)
-    for folder in args.real:
-        command = [TILEWRIGHT, "cut", folder, out, "-j", str(WORKERS)]
-        for title, flags in ("defaults", []), ("no report", ["--no-report"]):
-            compare(f"{folder.name}, {title}", {"tilewright": command + flags}, out, args.repeats)
-
-
-if __name__ == "__main__":
-    main()
+    for name in "dota", "yolo_dota":
+        command = [TILEWRIGHT, "cut", bench.data / name, out, "-j", WORKERS]
+        ways = {"defaults": command, "no report": [*command, "--no-report"]}
+        tools = {way: partial(afresh, words, out) for way, words in ways.items()}
+        for way, result in take_turns(tools, bench.rounds).items():
+            yield figure(f"Real scenes ({name}), {way}", result.seconds, "s")
+    shutil.rmtree(out)

@@ -1,29 +1,15 @@
-"""Time and peak memory of `tilewright cut` on single scenes too large to read at once.
+"""Time and peak memory of `tilewright cut` on single scenes too large to read at once."""
 
-    python benchmarks/large_rasters.py TEXTURES WORK [--cases geotiff huge png] [--repeats 3]
-
-TEXTURES is a folder of real RGB PNGs. The scenes are made from them once, in WORK (about 12 GB
-for every case). Each command runs as a whole process. Needs a system with `os.wait4`.
-"""
-
-import argparse
 import itertools
-import os
 import shutil
-import subprocess
 import sys
-import time
-from multiprocessing import get_context
+from functools import partial
 from pathlib import Path
 
-TILE, OVERLAP = 1024, 200
-SCENES = {  # case: side, file name, GDAL's creation options
-    "geotiff": (12_000, "tiled.tif", {"tiled": True, "blockxsize": 512, "blockysize": 512}),
-    "strips": (12_000, "strips.tif", {}),
-    "one-strip": (12_000, "one_strip.tif", {"blockysize": 12_000}),
-    "huge": (40_000, "huge.tif", {}),
-    "png": (30_000, "large.png", {}),
-}
+from cut import GRID, OVERLAP, TILE, afresh, grid_side
+from harness import TILEWRIGHT, figure, generate, take_turns, versus
+
+TILED = {"tiled": True, "blockxsize": 512, "blockysize": 512}
 GEOTIFF_TAGS = {33550, 33922, 34735, 34737}
 
 
@@ -51,7 +37,7 @@ def strips(planes, side: int, noise_levels: int):
         yield top, strip ^ np.random.default_rng(top).integers(0, noise_levels, strip.shape, "u1")
 
 
-def make_geotiff(textures: Path, path: Path, side: int, options: dict) -> None:
+def make_geotiff(folder: Path, textures: Path, side: int, options: dict) -> None:
     """Four bands of 11-bit values."""
     import numpy as np
     import rasterio
@@ -62,12 +48,12 @@ def make_geotiff(textures: Path, path: Path, side: int, options: dict) -> None:
     options = options | {"compress": "deflate", "predictor": 2, "zlevel": 1}
     options |= {"crs": "EPSG:32631", "transform": Affine(0.5, 0, 5e5, 0, -0.5, 57e5)}
     options |= {"width": side, "height": side, "count": 4, "dtype": "uint16"}
-    with rasterio.open(path, "w", "GTiff", bigtiff="if_safer", **options) as scene:
+    with rasterio.open(folder / "scene.tif", "w", "GTiff", bigtiff="if_safer", **options) as scene:
         for top, strip in strips(planes, side, 8):
             scene.write(strip, window=((top, top + strip.shape[1]), (0, side)))
 
 
-def make_png(textures: Path, path: Path, side: int) -> None:
+def make_png(folder: Path, textures: Path, side: int) -> None:
     """Written in strips with the Sub filter, as OpenCV would filter it."""
     import cv2
     import numpy as np
@@ -78,7 +64,7 @@ def make_png(textures: Path, path: Path, side: int) -> None:
         return len(content).to_bytes(4) + name + content + checksum.to_bytes(4)
 
     deflate = isal_zlib.compressobj(1)
-    with path.open("wb") as file:
+    with (folder / "scene.png").open("wb") as file:
         file.write(b"\x89PNG\r\n\x1a\n" + chunk(b"IHDR", side.to_bytes(4) * 2 + b"\x08\x02\0\0\0"))
         for _, strip in strips(texture(textures).transpose(2, 0, 1).copy(), side, 2):
             rows = cv2.merge(list(strip)).reshape(-1, 3 * side)
@@ -90,7 +76,7 @@ def make_png(textures: Path, path: Path, side: int) -> None:
         file.write(chunk(b"IDAT", deflate.flush()) + chunk(b"IEND", b""))
 
 
-def repeat_tiles(source: Path, path: Path, side: int) -> None:
+def repeat_tiles(folder: Path, source: Path, side: int) -> None:
     """A larger scene from the compressed tiles of `source`: minutes quicker than compressing."""
     import tifffile
 
@@ -107,22 +93,8 @@ def repeat_tiles(source: Path, path: Path, side: int) -> None:
         layout = {"shape": (side, side, 4), "dtype": "uint16", "tile": (512, 512)}
         layout |= {"photometric": "minisblack", "planarconfig": "contig", "predictor": 2}
         place = [tag.astuple() for tag in page.tags if tag.code in GEOTIFF_TAGS]
+        path = folder / "scene.tif"
         tifffile.imwrite(path, tiles(), bigtiff=True, compression=8, extratags=place, **layout)
-
-
-def ensure_scene(case: str, textures: Path, work: Path) -> None:
-    side, name, options = SCENES[case]
-    if (work / name).exists():
-        return
-    partial = work / "scene.partial"
-    if case == "huge":
-        ensure_scene("geotiff", textures, work)
-        repeat_tiles(work / SCENES["geotiff"][1], partial, side)
-    elif case == "png":
-        make_png(textures, partial, side)
-    else:
-        make_geotiff(textures, partial, side, options)
-    partial.rename(work / name)
 
 
 def read_all(scene: Path, out: Path) -> None:
@@ -144,54 +116,49 @@ def read_all(scene: Path, out: Path) -> None:
             cv2.imwrite(str(out / f"{x}_{y}.png"), image[y : y + TILE, x : x + TILE])
 
 
-def measure(command: list, out: Path) -> tuple[float, float, int]:
-    """Seconds, peak resident megabytes and tiles written."""
-    shutil.rmtree(out, ignore_errors=True)
-    start = time.perf_counter()
-    process = subprocess.Popen([str(part) for part in command], stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    seconds = time.perf_counter() - start
-    if status:
-        sys.exit(f"failed: {command}")
-    tiles = sum(1 for _ in out.rglob("*.png"))
+def rows(bench):
+    side, huge, wide = (2100, 3000, 2500) if bench.small else (12_000, 40_000, 30_000)
+    textures, out = bench.data / "dota/images", bench.work / "out"
+
+    def scene(name, make, source, side, *options):
+        return next(generate(bench.work / f"{name}-{side}", make, source, side, *options).iterdir())
+
+    def cut(path, side):
+        command = [TILEWRIGHT, "cut", path, out, *GRID, "--codec", "png"]
+        return afresh(command, out, grid_side(side) ** 2)
+
+    tiled = scene("tiled", make_geotiff, textures, side, TILED)
+    script = partial(afresh, [sys.executable, __file__, tiled, out], out, grid_side(side) ** 2)
+    runs = take_turns({"ours": partial(cut, tiled, side), "script": script}, bench.rounds)
+    ours, theirs, case = runs["ours"], runs["script"], f"GeoTIFF of {side:,} px"
+    yield versus(case, ours.seconds, "read-all script", theirs.seconds, target=3)
+    yield figure(f"{case}, peak memory", ours.megabytes, "MB", at_most=500)
+    yield versus(
+        f"{case}, peak memory", ours.megabytes, "read-all script", theirs.megabytes, unit="MB"
+    )
+
+    larger, case = cut(scene("huge", repeat_tiles, tiled, huge), huge), f"GeoTIFF of {huge:,} px"
+    slowing = (larger.seconds / huge**2) / (ours.seconds / side**2)
+    yield figure(case, larger.seconds, "s")
+    yield figure(f"{case}, time per pixel over that at {side:,}", slowing, at_most=1.2)
+    yield figure(f"{case}, peak memory", larger.megabytes, "MB", at_most=500)
+
+    others = [
+        ("GeoTIFF in one-row strips", scene("strips", make_geotiff, textures, side, {}), side, 500),
+        (
+            "GeoTIFF in one strip",
+            scene("strip", make_geotiff, textures, side, {"blockysize": side}),
+            side,
+            500,
+        ),
+        ("PNG", scene("png", make_png, textures, wide), wide, 1000),
+    ]
+    for name, path, length, most in others:
+        result = cut(path, length)
+        yield figure(f"{name}, {length:,} px", result.seconds, "s")
+        yield figure(f"{name}, {length:,} px, peak memory", result.megabytes, "MB", at_most=most)
     shutil.rmtree(out)
-    return seconds, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6, tiles
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("textures", type=Path)
-    parser.add_argument("work", type=Path)
-    parser.add_argument("--cases", nargs="+", choices=SCENES, default=list(SCENES))
-    parser.add_argument("--repeats", type=int, default=3, help="0 only makes the scenes")
-    parser.add_argument("--workers", type=int, default=2)
-    arguments = parser.parse_args()
-    arguments.work.mkdir(parents=True, exist_ok=True)
-    out = arguments.work / "out"
-    for case in arguments.cases:
-        side, name, _ = SCENES[case]
-        scene = arguments.work / name
-        if not scene.exists():  # in a process of its own: children inherit our peak memory
-            with get_context("spawn").Pool(1) as pool:
-                pool.apply(ensure_scene, (case, arguments.textures, arguments.work))
-        flags = f"--size {TILE} --overlap {OVERLAP} --placement grid --background all --val 0"
-        flags += f" --downsample 1 --codec png --no-report -j {arguments.workers}"
-        program = Path(sys.executable).with_name("tilewright")
-        commands = {"tilewright": [program, "cut", scene, out, *flags.split()]}
-        if case == "geotiff":
-            commands["read-all script"] = [sys.executable, __file__, "--read-all", scene, out]
-        runs = [[measure(c, out) for c in commands.values()] for _ in range(arguments.repeats)]
-        for tool, results in zip(commands, zip(*runs, strict=True), strict=False):
-            seconds, _, tiles = sorted(results)[len(results) // 2]
-            print(
-                f"{case:10} {tool:16} {seconds:6.1f} s {seconds / side**2 * 1e9:5.1f} ms/MP "
-                f"{max(result[1] for result in results):6.0f} MB {tiles:5} tiles",
-                flush=True,
-            )
 
 
 if __name__ == "__main__":
-    if sys.argv[1:2] == ["--read-all"]:
-        read_all(Path(sys.argv[2]), Path(sys.argv[3]))
-    else:
-        main()
+    read_all(Path(sys.argv[1]), Path(sys.argv[2]))

@@ -1,11 +1,5 @@
-"""Time `tilewright cut` on many small scenes, a second run of the finished job, and the client.
+"""`tilewright cut` on many small scenes, a second run of the finished job, and a task on Dask."""
 
-    python benchmarks/many_scenes.py PHOTO WORK [--counts 2000 20000] [--dask]
-
-The scenes are 256 px crops of PHOTO with four boxes each. Needs a POSIX system.
-"""
-
-import argparse
 import json
 import os
 import random
@@ -13,15 +7,16 @@ import shutil
 import subprocess
 import sys
 import time
-from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
-from cut import TILEWRIGHT, WORKERS, measure
+from cut import afresh
+from harness import TILEWRIGHT, WORKERS, figure, generate, run, take_turns, versus
 
 SIDE = 256
+IMPORTS = "import tilewright.cli.main, tilewright.cli.cut"
 
 
-def make_scenes(photo, root, count):
+def make_scenes(root, photo, count):
     import cv2
 
     pixels, rng = cv2.imread(str(photo)), random.Random(0)
@@ -34,19 +29,20 @@ def make_scenes(photo, root, count):
         rows = [f"{rng.randrange(3)} {x:.4f} {y:.4f} 0.15 0.1\n" for x, y in centres]
         (root / f"labels/{number:06}.txt").write_text("".join(rows))
     (root / "classes.txt").write_text("a\nb\nc\n")
+    time.sleep(3)  # a source that changed a moment ago is always read again
 
 
 def cpu_seconds(process):
     return sum(process.cpu_times()[:2])
 
 
-def measure_dask(source, out, count):
-    """Print the CPU time per scene of the client, the scheduler and the workers while writing."""
+def measure_dask(source, out):
+    """Print the CPU seconds of the client, the scheduler and the workers while writing."""
     import psutil
 
     import tilewright as tw
+    from tilewright.export.cluster import dask_cluster
     from tilewright.export.writing import write_dataset
-    from tilewright.parallel import dask_cluster
 
     dask, address_file = [sys.executable, "-m", "dask"], out.with_name("scheduler.json")
     address_file.unlink(missing_ok=True)
@@ -71,40 +67,41 @@ def measure_dask(source, out, count):
         for process in processes:
             process.kill()
             process.wait()
-    client, scheduler, *workers = (1000 * seconds / count for seconds in used)
-    print(f"\nCPU ms per scene: client {client:.2f}, scheduler {scheduler:.2f}, ", end="")
-    print(f"workers {sum(workers):.2f}")
+    print(json.dumps({"client": used[0], "scheduler": used[1], "workers": sum(used[2:])}))
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("photo", type=Path)
-    parser.add_argument("work", type=Path)
-    parser.add_argument("--counts", type=int, nargs="*", default=[2000, 20000])
-    parser.add_argument("--dask", action="store_true", help="also time the client on Dask")
-    args = parser.parse_args()
+def rows(bench):
+    photo, out = bench.data / "dota/images/P0000.jpg", bench.work / "out"
+    few, many = (20, 40) if bench.small else (2000, 20_000)
+    sources = {n: generate(bench.work / f"scenes-{n}", make_scenes, photo, n) for n in (few, many)}
 
-    print("| Scenes | Seconds | ms per scene | Peak MB | Second run, s | Share of the first |")
-    print("|--:|--:|--:|--:|--:|--:|")
-    out, log = args.work / "out", args.work / "out.log"
-    for count in args.counts:
-        source = args.work / f"scenes-{count}"
-        if not (source / "classes.txt").exists():
-            with ProcessPoolExecutor(1) as pool:
-                pool.submit(make_scenes, args.photo, source, count).result()
-            time.sleep(3)  # sources that changed a moment ago are always read again
-        shutil.rmtree(out, ignore_errors=True)
-        command = [TILEWRIGHT, "cut", source, out, "--size", str(SIDE), "-j", str(WORKERS)]
-        (seconds, peak), (again, _) = measure(command, log), measure(command, log)
-        print(
-            f"| {count} | {seconds:.1f} | {1000 * seconds / count:.2f} | {peak:.0f} "
-            f"| {again:.2f} | {again / seconds:.1%} |",
-            flush=True,
+    def twice(count):
+        command = [TILEWRIGHT, "cut", sources[count], out, "--size", SIDE, "-j", WORKERS]
+        first = afresh(command, out, count)
+        tools = {
+            "again": lambda: run(command),
+            "start": lambda: run([sys.executable, "-c", IMPORTS]),
+        }
+        return first, *take_turns(tools, bench.rounds).values()
+
+    costs = {}
+    for count in few, many:
+        first, again, start = twice(count)
+        case, costs[count] = f"{count:,} scenes", 1000 * first.seconds / count
+        share = 100 * again.seconds / first.seconds
+        yield figure(f"{case}, each", costs[count], "ms")
+        yield figure(f"{case}, peak memory", first.megabytes, "MB", at_most=1000)
+        yield figure(f"{case}, a second run over the first", share, "%", at_most=5)
+        yield versus(
+            f"{case}, a second run", again.seconds, "only importing the command", start.seconds
         )
-    if args.dask:
-        count = min(args.counts)
-        measure_dask(args.work / f"scenes-{count}", out, count)
+    yield figure(f"A scene of {many:,} over one of {few:,}", costs[many] / costs[few], at_most=1)
+
+    seconds = json.loads(run([sys.executable, __file__, sources[few], out]).stdout)
+    for name, used in seconds.items():
+        yield figure(f"Dask, CPU time of the {name} per scene", 1000 * used / few, "ms")
+    shutil.rmtree(out)
 
 
 if __name__ == "__main__":
-    main()
+    measure_dask(Path(sys.argv[1]), Path(sys.argv[2]))

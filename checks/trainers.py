@@ -13,8 +13,10 @@ import contextlib
 import io
 import json
 import os
+import shlex
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 os.environ |= {"YOLO_OFFLINE": "true", "YOLO_AUTOINSTALL": "false", "YOLO_VERBOSE": "false"}
@@ -120,9 +122,6 @@ def check_bands(tilewright, source, work):
 
 
 def check_training(tilewright, source, work):
-    import shlex
-    import sys
-
     out = work / "it's a set"
     shutil.rmtree(out, ignore_errors=True)
     flags = "--no-report", "--size", "160", "--downsample", "8", "--json"
