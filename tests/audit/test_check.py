@@ -100,6 +100,20 @@ def test_classes_are_held_against_a_list(tmp_path):
     assert places(listed) == [("unknown-class", "a.xml", 4)]
 
 
+def test_a_list_that_names_a_class_twice(tmp_path):
+    files = {"a.png": SIZE, "a.txt": "2 .5 .5 .2 .2", "data.yaml": "names: [car, car, bus]"}
+    checked = check_folder(build(tmp_path, files))
+    assert places(checked) == [("duplicate-class", "data.yaml", None)]
+    assert checked.scenes.class_names[checked.scenes[0].labels.class_ids[0]] == "bus"
+
+
+def test_a_label_file_that_names_another_image(tmp_path):
+    files = {"a.png": SIZE, "b.jpg": SIZE}
+    for name, stated in (("a.xml", "b.jpg"), ("b.xml", "renamed.jpg")):
+        files[name] = voc(f"<filename>{stated}</filename>")
+    assert places(check_folder(build(tmp_path, files))) == [("other-image", "a.xml", None)]
+
+
 def test_damage_behind_a_sound_header_needs_decoding(tmp_path):
     noise = np.random.default_rng(0).integers(0, 255, (100, 200), np.uint8)
     Image.fromarray(noise).save(path := tmp_path / "a.tif", compression="tiff_adobe_deflate")

@@ -70,3 +70,22 @@ def test_refusals_name_the_cause_and_line(tmp_path, text, cause, line):
     with pytest.raises(DataError, match=cause) as caught:
         opened(tmp_path, text, format="csv")
     assert caught.value.line == line
+
+
+@pytest.mark.parametrize(
+    ("text", "name"),
+    [
+        ("patientId,x,y,width,height,Target\na,10,20,40,40,1\n", "object"),
+        ("Image Index,Finding Label,Bbox [x,y,w,h],,\na.png,Mass,10,20,40,40,,\n", "Mass"),
+    ],
+)
+def test_the_column_that_holds_the_names_of_images_is_found(tmp_path, text, name):
+    scenes = open_scenes(build(tmp_path, {"a.png": (200, 100), "1.png": (9, 9), "x.csv": text}))
+    assert [(s.name, s.labels.xyxy.tolist()) for s in scenes] == [("a.png", [[10, 20, 50, 60]])]
+    assert scenes.class_names == (name,)
+
+
+def test_numbers_do_not_pass_for_the_names_of_images(tmp_path):
+    build(tmp_path, {"1.png": (200, 100), "x.csv": "target,x,y,w,h\n1,10,20,40,40\n"})
+    with pytest.raises(DataError, match=r"x\.csv:1: no column names the images.*target, x"):
+        open_scenes(tmp_path)

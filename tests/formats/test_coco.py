@@ -111,6 +111,19 @@ def test_broken_json_is_refused(tmp_path):
         opened(tmp_path, text.encode("utf-16"))
 
 
+def test_shares_of_the_image_are_refused_even_beside_pixels(tmp_path):
+    shares = {"b.png": (200, 100), "y.json": coco({"b.png": [[0.5, 0.5, 0.51, 0.2]]})}
+    with pytest.raises(DataError, match=r"y\.json: .*pixels, not shares"):
+        opened(tmp_path, coco({"a.png": [BOX]}), shares)
+
+
+def test_a_name_that_two_classes_in_use_share_is_reported(tmp_path):
+    names = {0: "car", 1: "car", 2: "bus"}
+    assert kinds(opened(tmp_path, coco({"a.png": [BOX]}, names))) == []
+    scenes = opened(tmp_path, coco({"a.png": [BOX, {"bbox": BOX, "category_id": 0}]}, names))
+    assert (kinds(scenes), scenes.class_names) == (["duplicate-class"], ("car", "bus"))
+
+
 def test_two_images_may_not_share_an_id(tmp_path):
     content = coco({"a.png": [BOX], "b.png": []})
     content["images"][1]["id"] = 0

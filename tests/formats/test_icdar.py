@@ -9,6 +9,7 @@ from tilewright.formats.icdar import read, recognise
 from tilewright.formats.reading import Match, ReadOptions
 from tilewright.formats.table import get_writer
 from tilewright.formats.writing import Page
+from tilewright.geometry.clip import clip_labels
 from tilewright.geometry.labels import Flag, Kind, Labels
 from tilewright.geometry.window import turn
 
@@ -50,6 +51,21 @@ def test_ways_of_saving_read_the_same(parse, text):
 def test_the_transcription_is_everything_after_the_eighth_comma(parse, text):
     labels = parse(f"{QUAD},{text}")
     assert (labels.texts[0], labels.counts[0], labels.ignored[0]) == (text, 4, False)
+
+
+def test_the_padding_of_a_spreadsheet_is_no_part_of_the_text(parse):
+    padded = parse(f"{QUAD},word,\n{QUAD},$8,888\n{QUAD},###,\n{QUAD},,")
+    assert padded.texts.tolist() == ["word", "$8,888", "###", ""]
+    assert parse(f"{QUAD},Hello,\n{QUAD},world").texts.tolist() == ["Hello,", "world"]
+    assert parse('38,43,92,215,"a",\n38,43,92,215,"b",').texts.tolist() == ["a", "b"]
+
+
+@pytest.mark.parametrize("quote", ["", '"'])
+def test_thousands_separators_are_refused(parse, quote):
+    row = "'1,234',20,'1,280',22,'1,280',40,'1,234',38,word".replace("'", quote)
+    with pytest.raises(DataError, match=r"gt_a\.txt:3: .*plain"):
+        parse(CLEAN + row)
+    assert parse("5,120,60,120,60,140,5,140,1,000,000,000").texts[0] == "1,000,000,000"
 
 
 def test_a_script_name_is_text_unless_every_row_has_one(parse):
@@ -132,6 +148,18 @@ def test_results_are_whole_and_clockwise_after_rounding():
     assert shapely.is_ccw(shapely.linearrings(written)).all()  # with y down, clockwise on screen
     assert np.abs(written.mean(1) - quads.mean(1)).max() < 1
     assert writer.label_path(None, "day/img_1") == "day/res_img_1.txt"
+
+
+def test_slivers_are_written_as_quads_that_need_no_repair(parse):
+    rng = np.random.default_rng(0)
+    starts, steps = rng.uniform(-9, 109, (600, 1, 2)), rng.uniform(-30, 30, (600, 1, 2))
+    slivers = starts + steps * [[0], [1], [1]] + rng.uniform(-0.7, 0.7, (600, 3, 2))
+    labels = clip_labels(Labels.from_polygons(slivers, flags=Flag.IGNORED), 100, 100).labels
+    back = parse(get_writer("icdar").text(Page("a.jpg", 100, 100, labels, ["text"])))
+    shapes = back.to_shapely()
+    assert len(back) == len(labels) and ((back.points >= 0) & (back.points <= 100)).all()
+    assert (shapely.get_num_coordinates(shapely.convex_hull(shapes)) == 5).all()
+    assert shapely.dwithin(shapes, shapely.centroid(labels.to_shapely()), 1.5).all()
 
 
 def test_the_training_labels(shared, tmp_path):

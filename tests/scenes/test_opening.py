@@ -1,7 +1,11 @@
+import gc
+import json
 import pickle
+import unicodedata
 
 import numpy as np
 import pytest
+from dialect_samples import SAMPLES, voc, voc_object
 from label_sets import build, class_names, coco, kinds
 from PIL import Image
 
@@ -27,6 +31,7 @@ def test_images_alone_are_all_kept(tmp_path):
     scenes = open_scenes(build(tmp_path, {"a.png": IMAGE, "notes.txt": "hi", "a.json": {"a": 1}}))
     assert (len(scenes), scenes.labelled) == (1, False)
     assert [finding.path.name for finding in scenes.findings] == ["a.json"]
+    assert "a.json" in scenes.why_unlabelled
     with pytest.raises(DataError, match="found no dota labels"):
         open_scenes(tmp_path, format="dota")
 
@@ -130,6 +135,36 @@ def test_limits_on_objects(tmp_path, monkeypatch, limit):
     monkeypatch.setattr(f"tilewright.scenes.fitting.{limit}", 3)
     with pytest.raises(DataError, match=r"a\.txt:1: .*more than 3"):
         open_scenes(build(tmp_path, {"a.png": IMAGE, "a.txt": YOLO * 4}))
+
+
+def test_shares_in_a_format_of_pixels_are_refused(tmp_path):
+    build(tmp_path, {"a.png": IMAGE, "a.xml": voc(voc_object(box=(0.1, 0.1, 0.5, 0.6)))})
+    with pytest.raises(DataError, match="pixels, not shares"):
+        open_scenes(tmp_path)
+    assert gc.isenabled()
+    assert "unreadable-labels" in kinds(open_scenes(tmp_path, keep_going=True))
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        *(SAMPLES[case][1:] for case in ("voc", "labelme", "csv")),
+        ("a.txt", DOTA.replace("ship", "car") + DOTA.replace("ship", "bus")),
+        ("x.json", json.dumps(coco({"a.png": [[1, 1, 9, 9]]}, {1: "car", 2: "bus"}))),
+    ],
+)
+def test_an_accent_composed_in_two_ways_is_one_class(tmp_path, name, text):
+    text = text.replace("car", "caf\u00e9").replace("bus", unicodedata.normalize("NFD", "café"))
+    assert open_scenes(build(tmp_path, {"a.png": IMAGE, name: text})).class_names == ("café",)
+
+
+def test_some_scenes_are_picked_by_index(tmp_path):
+    scenes = open_scenes(build(tmp_path, dict.fromkeys(["a.png", "b.png", "c.png"], IMAGE)))
+    for index in (slice(None, None, 2), [0, 2], np.array([True, False, True])):
+        assert [scene.name for scene in scenes[index]] == ["a.png", "c.png"]
+    assert (scenes[np.int64(1)].name, len(scenes[[]])) == ("b.png", 0)
+    with pytest.raises(UsageError, match="index it"):
+        open_scenes([scenes[0]])
 
 
 def test_sets_add_with_classes_merged_by_name(tmp_path):

@@ -2,7 +2,9 @@ import pytest
 from label_sets import build, class_names, coco, kinds
 
 from tilewright.errors import DataError
+from tilewright.formats.names import fold
 from tilewright.scenes.opening import open_scenes
+from tilewright.scenes.pairing import ImageIndex
 
 IMAGE = (200, 100)
 BOX = [10, 20, 30, 40]
@@ -94,6 +96,31 @@ def test_stated_paths_tell_images_apart(tmp_path):
     scenes = opened(tmp_path, files | {"all.json": content})
     assert {s.name: len(s.labels) for s in scenes} == {"x/a.png": 1, "y/a.png": 2}
     assert scenes.unpaired_objects == 4
+
+
+@pytest.mark.parametrize("name", ["{}.json", "instances_{}.json", "{}_train.json"])
+def test_a_label_file_may_be_named_after_its_folder_of_images(tmp_path, name):
+    files = dict.fromkeys(["images/day/a.png", "images/night/a.png", "images/night/b.png"], IMAGE)
+    files[f"annotations/{name.format('day')}"] = coco({"a.png": [BOX], "b.png": [BOX] * 4})
+    files[f"annotations/{name.format('night')}"] = coco({"a.png": [BOX] * 2})
+    scenes = opened(tmp_path, files)
+    counts = {"images/day/a.png": 1, "images/night/a.png": 2}
+    assert ({s.name: len(s.labels) for s in scenes}, scenes.unpaired_objects) == (counts, 4)
+
+
+def test_frames_of_one_name_are_not_compared_with_every_folder(tmp_path, monkeypatch):
+    compared, measure = [], ImageIndex._measure
+    monkeypatch.setattr(ImageIndex, "_measure", lambda *a: compared.append(a) or measure(*a))
+    files = {f"images/v{n}/0.png": (9, 9) for n in range(20)}
+    scenes = opened(tmp_path, files | {f"labels/v{n}/0.txt": row(n) for n in range(20)})
+    assert class_names(scenes) == {f"images/v{n}/0.png": [str(n)] for n in range(20)}
+    assert len(compared) == 20
+
+
+def test_folders_pair_however_their_accents_are_composed(tmp_path):
+    files = {"images/caf\u00e9/a.png": IMAGE, "images/bar/a.png": IMAGE}
+    scenes = opened(tmp_path, files | {"labels/cafe\u0301/a.txt": row(0)})
+    assert [fold(scene.name) for scene in scenes] == ["images/caf\u00e9/a.png"]
 
 
 def test_names_in_a_label_file_reach_nothing_outside(tmp_path):

@@ -45,6 +45,40 @@ def test_the_data_file(tmp_path, text):
     assert splits(tmp_path, wanted, {"data.yaml": text, "lists/held.txt": "x/two/a.png"}) == wanted
 
 
+def test_a_class_called_train_is_no_split(tmp_path):
+    wanted = {"val/train/a": "val", "val/bus/a": "val", "train/x_test/a": "train"}
+    assert splits(tmp_path / "x", wanted) == wanted
+    assert splits(tmp_path / "y", wanted, {"data.yaml": "train: train\nval: val"}) == wanted
+    assert splits(tmp_path / "z", ["train/a", "bus/a"])["bus/a"] is None
+
+
+def test_a_held_out_folder_inside_the_training_folder_stays_held_out(tmp_path):
+    wanted = {"x/a": "train", "x/val/day/a": "val", "x/test/a": "test"}
+    assert splits(tmp_path, wanted, {"data.yaml": "train: x"}) == wanted
+
+
+@pytest.mark.parametrize(
+    ("files", "others"),
+    [
+        ({"x/train.txt": "a", "x/val.txt": "b"}, "test"),
+        ({"x/splits/2007_train.txt": "C:\\set\\a.png"}, "test"),
+        ({"x/data.yaml": "train: own.txt", "x/own.txt": "./a.png"}, "test"),
+        ({"x/val.txt": "b"}, None),
+        ({"x/train.txt": "no such image"}, None),
+    ],
+)
+def test_images_that_their_set_leaves_out_of_training_do_not_train(tmp_path, files, others):
+    found = splits(tmp_path, ["x/a", "x/b", "x/c", "y/c"], files)
+    assert (found["x/c"], found["y/c"]) == (others, None)
+
+
+def test_the_folder_of_images_is_split_as_its_set_says(tmp_path):
+    files = {f"JPEGImages/{n}.png": (20, 20) for n in "ab"}
+    files |= {f"labels/{n}.txt": ROW for n in "ab"}
+    build(tmp_path, files | {"ImageSets/Main/trainval.txt": "a", "ImageSets/Main/test.txt": "b"})
+    assert [scene.split for scene in open_scenes(tmp_path / "JPEGImages")] == ["train", "test"]
+
+
 def test_validating_on_the_training_folder_holds_nothing_out(tmp_path):
     assert splits(tmp_path, ["x/a"], {"data.yaml": "train: x\nval: x"}) == {"x/a": "train"}
 

@@ -70,12 +70,6 @@ class Collector:
         points = (len(coordinates) - before) // 2
         self._objects.append((self._current, line, name, points, kind, flags, score, text))
 
-    def add_box(self, name: str, *box: float, **columns) -> None:  # type: ignore[no-untyped-def]
-        self.add(name, Kind.BOX, box, **columns)
-
-    def add_quad(self, name: str, corners: Sequence[float], **columns) -> None:  # type: ignore[no-untyped-def]
-        self.add(name, Kind.ORIENTED, corners, **columns)
-
     def finish(self) -> Parsed:
         columns = list(zip(*self._objects, strict=True)) or [()] * 8
         owners, lines, names, counts, kinds, flags, scores, texts = columns

@@ -103,7 +103,7 @@ def _read_rows(path: Path, encoding: str, findings: list[Finding]) -> list[_Row]
     is_result = _is_result(path)
     for line, text in numbered_lines(read_text(path, encoding, MAX_IMAGE_FILE_BYTES)):
         if row := _parse(line, text, is_result):
-            if row.rest[:1].isdigit() and _has_thousands(row, text):
+            if _has_thousands(row, text):
                 message = f"the numbers of {text[:80]!r} have thousands separators"
                 raise DataError(f"{message}; save plain ones, as in 1234", path, line)
             rows.append(row)
@@ -121,6 +121,8 @@ def _read_rows(path: Path, encoding: str, findings: list[Finding]) -> list[_Row]
 
 def _has_thousands(row: _Row, text: str) -> bool:
     """Whether `1,234` is one number: split in two, it would fling a corner across the image."""
+    if not row.rest[:1].isdigit() or "," not in row.rest:
+        return False
     joined = _parse(row.line, _THOUSANDS.sub(r"\1\2", text), False)
     return joined is not None and 2 * _span(joined.numbers) < _span(row.numbers)
 

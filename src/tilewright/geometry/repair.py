@@ -99,13 +99,28 @@ def _repair_polygons(labels: Labels) -> tuple[Labels, Ints, Bools]:
 
 def _plainly_sound(labels: Labels) -> Bools:
     """One outline that has area and does not touch itself: no polygon need be built for it."""
-    if not len(labels):
-        return np.empty(0, bool)
-    ring_of = np.cumsum(labels.part_starts) - 1
-    simple = np.asarray(shapely.is_simple(shapely.linearrings(labels.points, indices=ring_of)))
-    first, last = ring_of[labels.offsets[:-1]], ring_of[labels.offsets[1:] - 1]
-    sound: Bools = simple[first] & (first == last) & (labels.areas > _NO_AREA)
+    sound = _are_stars(labels) if len(labels) else np.empty(0, bool)
+    if len(others := labels[~sound]):
+        ring_of = np.cumsum(others.part_starts) - 1
+        simple = np.asarray(shapely.is_simple(shapely.linearrings(others.points, indices=ring_of)))
+        first, last = ring_of[others.offsets[:-1]], ring_of[others.offsets[1:] - 1]
+        sound[~sound] = simple[first] & (first == last) & (others.areas > _NO_AREA)
     return sound
+
+
+def _are_stars(labels: Labels) -> Bools:
+    """Outlines that go once round their centre and never turn back. None can touch itself."""
+    firsts, lasts = labels.offsets[:-1], labels.offsets[1:] - 1
+    points = np.ascontiguousarray(labels.points).view(np.complex128)[:, 0]  # x + iy
+    local = points - np.repeat(np.add.reduceat(points, firsts) / labels.counts, labels.counts)
+    following = np.roll(local, -1)
+    following[lasts] = local[firsts]
+    swept = (local.conj() * following).imag
+    one_way = np.minimum.reduceat(swept, firsts) > _NO_AREA
+    one_way |= np.maximum.reduceat(swept, firsts) < -_NO_AREA
+    rounds = np.add.reduceat((local.imag < 0) & (following.imag >= 0), firsts, dtype=np.int32)
+    parts = np.add.reduceat(labels.part_starts, firsts, dtype=np.int32)
+    return np.asarray(one_way & (rounds == 1) & (parts == 1))
 
 
 def _without_stray_parts(labels: Labels) -> tuple[Labels, Bools]:

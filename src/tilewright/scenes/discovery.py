@@ -149,10 +149,3 @@ def _sort_entries(
         Folder(folder.path / name, (*folder.parts, name), split)
         for name, split in zip(inner, splits_within(folder.split, inner), strict=True)
     ]
-
-
-def list_labels_beside(images: Path) -> Listing:
-    from tilewright.scenes.search import _places_beside
-
-    found = (list_files(folder_at(p), recursive=deep) for p, deep in _places_beside(images))
-    return Listing(others=[file for listing in found for file in listing.others])

@@ -1,6 +1,8 @@
 """`tilewright.open`: find images, read their headers and labels, and pair them."""
 
-from collections.abc import Sequence
+import gc
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from functools import partial
 from os import PathLike
 from typing import NamedTuple
@@ -36,6 +38,19 @@ class _Paired(NamedTuple):
     is_part: bool = False  # They may also cover images that were not asked for.
 
 
+@contextmanager
+def _without_collections() -> Iterator[None]:
+    """Python's cycle collector would walk the growing lists again and again, and free nothing."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+@_without_collections()
 def open_scenes(
     src: str | PathLike[str],
     *,
