@@ -2,8 +2,9 @@ import subprocess
 import sys
 
 import pytest
-from made_scenes import run
+from made_scenes import run, yolo_scene
 
+from tilewright import Recipe
 from tilewright.cli.exits import exit_codes
 from tilewright.errors import MissingExtraError
 
@@ -23,6 +24,13 @@ from tilewright.errors import MissingExtraError
 def test_a_wrong_call_says_what_to_type(capsys, words, advice):
     assert run(*words.split()) == 2
     assert advice in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("bands", [["3", "2", "1"], ["3,2,1"]])
+def test_a_list_takes_spaces_or_commas(tmp_path, bands):
+    src, file = yolo_scene(tmp_path / "src", "a", (64, 64), [[1, 1, 9, 9]]), tmp_path / "r.toml"
+    assert run("stats", src, "--bands", *bands, "--save-recipe", file) == 0
+    assert Recipe.load(file).bands == (3, 2, 1)
 
 
 def test_help_imports_nothing_heavy():

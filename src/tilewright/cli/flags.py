@@ -15,7 +15,7 @@ Workers = Annotated[
 ]
 
 _PAIRS = {"shift": "MIN RATIO", "best_range": "MIN MAX", "valid_range": "MIN MAX"}
-_LISTS = ("downsample", "gsd", "angles", "classes", "rename", "match", "weather")
+_LISTS = ("downsample", "gsd", "angles", "bands", "classes", "rename", "match", "weather")
 _METAVARS = {
     **_PAIRS,
     **dict.fromkeys(("model", "placement", "stretch_scope", "dtype", "to", "codec"), "NAME"),
