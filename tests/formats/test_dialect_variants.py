@@ -48,6 +48,26 @@ def test_another_encoding_is_refused_until_it_is_named(tmp_path, case):
     assert open_scenes(tmp_path, encoding="utf-16")[0].labels.xyxy.tolist() == BOXES
 
 
+@pytest.mark.parametrize(
+    ("name", "text", "cause"),
+    [
+        ("a.txt", "9;9;9;9;1;4;0;1\n1.010;20;40;40;1;4;0;1", "'1.010' may mark thousands"),
+        ("a.txt", "1;1;9;1;9;9;1;9;###\n1.110;20;1.150;22;1.150;40;1.110;38;a", "thousands"),
+        ("x.csv", "image;xmin;ymin;xmax;ymax\na.png;10;20;1.050;60", "thousands"),
+        ("a.txt", "9,9,9,9,1,4,0,1\n#DIV/0!,20,40,40,1,4,0,1", "cannot read '#DIV"),
+    ],
+)
+def test_what_a_spreadsheet_spoilt_is_refused(tmp_path, name, text, cause):
+    with pytest.raises(DataError, match=f":2: .*{cause}"):
+        open_scenes(build(tmp_path, {"a.png": SIZE, name: text}))
+
+
+def test_a_class_name_is_one_line(tmp_path):
+    text = SAMPLES["csv"][2].replace("car", '"small\n car"')
+    scenes = open_scenes(build(tmp_path, {"a.png": SIZE, "x.csv": text}))
+    assert scenes.class_names == ("bus", "small car")
+
+
 _ON_MAP = feature([ring(3.0001, 36.1444, 3.0003, 36.1446)], label="x", shape="oriented", image="a")
 _TURNED = "<robndbox><cx>50</cx><cy>50</cy><w>30</w><h>10</h><angle>0.5</angle></robndbox>"
 DAMAGEABLE = SAMPLES | {

@@ -162,7 +162,7 @@ ROOF = shapely.Polygon(utm(10, 20, 50, 60))
 def test_gis_files(tmp_path, name):
     (tmp_path / "plain").mkdir()
     write_layer(tmp_path / "plain" / name, [ROOF, None], {"label": ["屋顶", "x"]})
-    folder = (tmp_path / "plain").rename(tmp_path / "new! [1]; a#b?c")
+    folder = (tmp_path / "plain").rename(tmp_path / "new! [1]; a#b%c")
     geotiff(folder / "a.tif")
     scenes = open_scenes(folder)
     assert (boxes(scenes), scenes.class_names) == ({"a.tif": [[10, 20, 50, 60]]}, ("屋顶",))

@@ -45,6 +45,12 @@ def test_an_image_without_labels_is_left_out_and_the_rest_keep_theirs(tmp_path):
     assert class_names(open_scenes(tmp_path, missing_labels="background"))["b.png"] == []
 
 
+@pytest.mark.parametrize("name", ["a.txt", "gt_a.txt"])
+def test_empty_label_files_alone_give_backgrounds(tmp_path, name):
+    scenes = opened(tmp_path, {"a.png": IMAGE, "b.png": IMAGE, name: ""})
+    assert (scenes.labelled, class_names(scenes)) == (True, {"a.png": []})
+
+
 def test_one_stem_in_two_folders(tmp_path):
     files = {"x/images/a.png": IMAGE, "y/images/a.png": IMAGE}
     scenes = opened(tmp_path, files | {"x/labels/a.txt": row(0), "y/labels/a.txt": row(1)})

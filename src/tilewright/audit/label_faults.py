@@ -10,7 +10,7 @@ import numpy as np
 from tilewright.errors import Finding
 from tilewright.formats.class_lists import ClassLists
 from tilewright.formats.dota import one_word
-from tilewright.formats.names import composed
+from tilewright.formats.names import class_name
 from tilewright.formats.reading import ReadOptions
 from tilewright.geometry.labels import Labels
 from tilewright.scenes.scene import Scene, SceneSet
@@ -54,7 +54,7 @@ def doubtful_classes(scenes: SceneSet, allowed: Sequence[str], encoding: str) ->
     labels, names = scenes.all_labels, scenes.class_names
     counts = np.bincount(labels.class_ids[~labels.ignored], minlength=len(names))
     listed, source = (
-        ({*map(composed, allowed)}, "--classes") if allowed else _own_list(scenes, encoding)
+        ({*map(class_name, allowed)}, "--classes") if allowed else _own_list(scenes, encoding)
     )
     usual: dict[str, str] = {}
     severity: Literal["error", "warning"] = "error" if allowed else "warning"

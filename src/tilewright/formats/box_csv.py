@@ -17,6 +17,7 @@ from tilewright.formats.collector import Collector
 from tilewright.formats.files import is_number, read_text, to_numbers
 from tilewright.formats.names import fold
 from tilewright.formats.reading import Entry, Match, NoPairsError, Parsed, Reader, ReadOptions
+from tilewright.formats.rows import refuse_thousands_points
 from tilewright.formats.values import (
     CLASS_KEYS,
     DEFAULT_CLASS,
@@ -116,6 +117,7 @@ def _read_table(
     header = _find_header(text)
     if header is None:
         raise DataError(f"no header names the columns of a box; {_EXPECTED}", path, 1)
+    refuse_thousands_points(text, path)
     image_key, class_key, size_keys = _roles(header, class_column, path)
     rows = list(_rows(text, header, path))
     decimal_commas = _has_decimal_commas(rows, header, path)

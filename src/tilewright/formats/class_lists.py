@@ -13,7 +13,7 @@ import numpy as np
 from tilewright.errors import DataError, Finding
 from tilewright.formats.files import read_text
 from tilewright.formats.limits import MAX_CLASSES, MAX_NESTING, MAX_SETTINGS_BYTES
-from tilewright.formats.names import composed, is_layout
+from tilewright.formats.names import class_name, is_layout
 from tilewright.formats.reading import Parsed, ReadOptions
 
 LIST_NAMES = ("classes.txt", "labels.txt", "_darknet.labels", "predefined_classes.txt")
@@ -129,7 +129,7 @@ def _read(path: Path, encoding: str) -> ClassList:
 
 
 def _listed(text: str) -> tuple[str, ...]:
-    names = [composed(name) for line in text.split("\n") if (name := line.strip())]
+    names = [name for line in text.split("\n") if (name := class_name(line))]
     if names and sum(field.replace(".", "").isdigit() for field in names[0].split()) > 4:
         return ()  # The labels of an image that happens to be called "labels".
     return tuple(names)
@@ -145,5 +145,5 @@ def _from_yaml(names: Any, path: Path) -> tuple[str, ...]:
             f"`names` must be a list, or lines such as `0: car` with ids below {MAX_CLASSES:,}"
         )
         raise DataError(message, path)
-    by_id = {int(key): composed(name) for key, name in numbered.items()}
+    by_id = {int(key): class_name(name) for key, name in numbered.items()}
     return tuple(by_id.get(i) or str(i) for i in range(max(by_id, default=-1) + 1))

@@ -12,7 +12,7 @@ from tilewright.formats.class_lists import repeated_names
 from tilewright.formats.coco_schema import Annotation, Category, CocoFile, Image
 from tilewright.formats.coco_shapes import shapes_of
 from tilewright.formats.files import read_json
-from tilewright.formats.names import composed
+from tilewright.formats.names import class_name
 from tilewright.formats.reading import Entry, Match, Parsed, Reader, ReadOptions
 from tilewright.formats.values import DEFAULT_CLASS, refuse_shares, stated_size
 from tilewright.geometry.arrays import Ints
@@ -98,7 +98,7 @@ def _class_ids(
 ) -> Ints:
     names: dict[str, str] = {}
     for category in sorted(categories, key=lambda c: (len(str(c.id)), str(c.id))):
-        name = composed(" ".join(str(category.name).split())) or str(category.id)
+        name = class_name(str(category.name)) or str(category.id)
         if names.setdefault(str(category.id), name) != name:
             raise DataError(f"two categories have the id {category.id!r}; give each its own", path)
         classes.setdefault(name, len(classes))

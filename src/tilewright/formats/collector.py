@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from tilewright.errors import DataError, Finding
-from tilewright.formats.names import composed
+from tilewright.formats.names import class_name
 from tilewright.formats.reading import Entry, Parsed
 from tilewright.formats.values import DEFAULT_CLASS
 from tilewright.geometry.labels import Kind, Labels
@@ -19,7 +19,7 @@ class Collector:
 
     def __init__(self, class_names: Sequence[str] = ()) -> None:
         self.findings: list[Finding] = []
-        self._known = tuple(map(composed, class_names))
+        self._known = tuple(map(class_name, class_names))
         self._entries: list[Entry] = []
         self._index: dict[tuple[str, str | None], int] = {}
         self._current = -1
@@ -73,7 +73,7 @@ class Collector:
     def finish(self) -> Parsed:
         columns = list(zip(*self._objects, strict=True)) or [()] * 8
         owners, lines, names, counts, kinds, flags, scores, texts = columns
-        spellings = {name: composed(name) for name in set(names)}
+        spellings = {name: class_name(name) for name in set(names)}
         class_names = (*self._known, *sorted({*spellings.values()} - {*self._known, ""}))
         position = {name: index for index, name in enumerate(class_names)}
         ids = {name: position.get(spelling, 0) for name, spelling in spellings.items()}

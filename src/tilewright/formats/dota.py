@@ -9,7 +9,7 @@ import numpy as np
 
 from tilewright.formats.class_lists import in_listed_order
 from tilewright.formats.files import is_number
-from tilewright.formats.names import composed
+from tilewright.formats.names import class_name
 from tilewright.formats.reading import Entry, Match, Parsed, Reader, ReadOptions
 from tilewright.formats.rows import first_lines, first_rows, read_rows
 from tilewright.formats.writing import Feature, Files, Page, Pieces, Writer, join, quads_inside
@@ -48,7 +48,7 @@ def read(paths: Sequence[Path], options: ReadOptions) -> Parsed:
     for pick, ending in enumerate(endings):
         if not (meaning := _name_and_flags(ending)):
             raise rows.error(picks.index(pick), "the row has extra numbers")
-        names.append(composed(meaning[0]))
+        names.append(class_name(meaning[0]))
         flags.append(meaning[1])
     position = {name: index for index, name in enumerate(sorted(set(names)))}
     which = np.array(picks, np.int64)

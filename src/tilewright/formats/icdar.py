@@ -16,7 +16,7 @@ from tilewright.formats.collector import Collector
 from tilewright.formats.files import is_number, numbered_lines, read_text
 from tilewright.formats.limits import MAX_IMAGE_FILE_BYTES
 from tilewright.formats.reading import Entry, Match, Parsed, Reader, ReadOptions
-from tilewright.formats.rows import first_lines
+from tilewright.formats.rows import first_lines, refuse_thousands_points
 from tilewright.geometry.labels import Flag, Kind
 
 CLASS_NAME = "text"
@@ -101,7 +101,9 @@ def _read_rows(path: Path, encoding: str, findings: list[Finding]) -> list[_Row]
     rows: list[_Row] = []
     titles: dict[int, str] = {}
     is_result = _is_result(path)
-    for line, text in numbered_lines(read_text(path, encoding, MAX_IMAGE_FILE_BYTES)):
+    content = read_text(path, encoding, MAX_IMAGE_FILE_BYTES)
+    refuse_thousands_points(content, path)
+    for line, text in numbered_lines(content):
         if row := _parse(line, text, is_result):
             if _has_thousands(row, text):
                 message = f"the numbers of {text[:80]!r} have thousands separators"

@@ -20,14 +20,14 @@ _SPLIT = re.compile(
 )
 
 
-def composed(name: str) -> str:
-    """macOS writes an accent as a character of its own, and other systems do not."""
-    return unicodedata.normalize("NFC", name)
+def class_name(text: str) -> str:
+    """On one line, and with accents composed: macOS writes them as characters of their own."""
+    return unicodedata.normalize("NFC", " ".join(text.split()))
 
 
 def fold(name: str) -> str:
     """Equal for names that differ only in letter case, or in how their accents are composed."""
-    return name.lower() if name.isascii() else composed(name).casefold()
+    return name.lower() if name.isascii() else unicodedata.normalize("NFC", name).casefold()
 
 
 def words_of(name: str) -> list[str]:

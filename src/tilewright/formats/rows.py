@@ -22,6 +22,8 @@ _TO_SPACES = str.maketrans(',;"', "   ")
 _DECIMAL_COMMA = re.compile(
     r'^-?\d+,\d+[ \t;]+\d|\d[ \t;]+-?\d+,\d+(?=[ \t;]|$)|"-?\d+,\d+"', re.MULTILINE
 )
+_POINTED_CELL = re.compile(r'(?<!\d)(\d++)\.(\d++)"?;')
+_COMMENT = re.compile(r"#(?![A-Z]+[!?/])")  # Not a spreadsheet's #DIV/0! or #N/A.
 _LONE_NUMBER = re.compile(r"(?<![\w.])\.?\d")  # Not the 1 of "x1".
 _HEADING = re.compile(r"^(?:imagesource|gsd|acquisition dates) *:|\bx\w*\s+y\w*\s", re.IGNORECASE)
 
@@ -83,10 +85,11 @@ def read_rows(paths: Sequence[Path], encoding: str, expected: str, blanks: str =
     titles = {}
     for index, path in enumerate(paths):
         text = read_text(path, encoding, MAX_IMAGE_FILE_BYTES)
+        refuse_thousands_points(text, path)
         for blank in blanks:
             text = text.replace(blank, " ")
         if "," in text and (found := _DECIMAL_COMMA.search(text)):
-            message = "the numbers have decimal commas; save them with points, as in 0.5"
+            message = "the numbers have decimal commas or thousands; save plain ones, as in 1234.5"
             raise DataError(message, path, text.count("\n", 0, found.start()) + 1)
         rows = _spaced(text).rstrip().split("\n")
         numbers: Sequence[int] = range(1, len(rows) + 1)
@@ -98,6 +101,15 @@ def read_rows(paths: Sequence[Path], encoding: str, expected: str, blanks: str =
         counts.append(len(rows))
     owners = np.repeat(np.arange(len(paths)), counts)
     return Rows(paths, expected, texts, owners, np.array(lines, np.int64), titles)
+
+
+def refuse_thousands_points(text: str, path: Path) -> None:
+    """Where spreadsheets put semicolons between cells, they write 1234 as 1.234."""
+    cells = list(_POINTED_CELL.finditer(text)) if ";" in text else []
+    if cells and all(len(c[1]) < 3 and c[1][0] != "0" and len(c[2]) == 3 for c in cells):
+        message = f"the point in {cells[0][0][:-1]!r} may mark thousands or decimals"
+        line = text.count("\n", 0, cells[0].start()) + 1
+        raise DataError(f"{message}; save plain numbers, with commas between them", path, line)
 
 
 def first_lines(head: str, count: int) -> str:
@@ -139,7 +151,7 @@ def _data_lines(
         row = rows[at] = rows[at].strip().strip("\ufeff\x1a")
         if row[:1] in _NUMBER_STARTS:
             continue
-        if row and not row.startswith("#"):
+        if row and not _COMMENT.match(row):
             is_title = at == len(skipped) and len(_LONE_NUMBER.findall(row)) < 4
             if not is_title and not (titles and row in titles):
                 raise DataError(f"cannot read {row[:60]!r}; {expected}", path, at + 1)

@@ -181,4 +181,5 @@ def _without_format(
             names = ", ".join(name for name, r in READERS.items() if ".txt" in r.suffixes)
             message = f"cannot tell the format of these labels; name it with --from ({names})"
             raise DataError(message, file.path)
-    return Recognised("yolo", blank, [], only_named) if blank else None
+    format = "icdar" if blank and blank[0].key.startswith("gt_") else "yolo"
+    return Recognised(format, blank, [], only_named) if blank else None
