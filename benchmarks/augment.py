@@ -13,7 +13,7 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from harness import WORKERS, Bench, Row, generate, run, versus
+from harness import WORKERS, Bench, Row, figure, generate, run, versus
 
 import tilewright as tw
 
@@ -31,7 +31,10 @@ def rows(bench: Bench) -> Iterator[Row]:
     for case, ours, peer, theirs, target in child(sys.executable, rotation, dota, bench.work):
         yield versus(f"8 rotations, {case}", ours, peer, theirs, target=target)
     for case, ours, peer, theirs, target in child(bench.peers, weather, dota):
-        yield versus(case, ours, peer, theirs, unit="ms/MP", target=target)
+        if peer:
+            yield versus(case, ours, peer, theirs, unit="ms/MP", target=target)
+        else:
+            yield figure(case, ours, "ms/MP")
     for compress in ("none", "deflate"):
         folder = generate(bench.work / f"{dota.name}-{compress}", as_geotiffs, dota, compress)
         for case, ours, peer, theirs, target in child(bench.peers, dataset, folder):
@@ -141,6 +144,9 @@ def weather(rounds, source):
     def each(paint):
         return lambda: [paint(index, tile).shape for index, tile in enumerate(tiles)]
 
+    def per_megapixel(jobs, rounds):
+        return [time * 1e9 / SIDE**2 / len(tiles) for time in seconds(jobs, rounds)]
+
     def compare(name, title, peer, target=2):
         fitted = [fit(name, index) for index in range(len(tiles))]
         jobs = [
@@ -149,8 +155,7 @@ def weather(rounds, source):
             each(lambda _, tile: peer(image=tile)["image"]),
         ]
         jobs[0]()  # draws the textures
-        times = seconds(jobs, 1 if name == "fog" else 3 * rounds)
-        painting, with_fitting, theirs = (t * 1e9 / SIDE**2 / len(tiles) for t in times)
+        painting, with_fitting, theirs = per_megapixel(jobs, 1 if name == "fog" else 3 * rounds)
         yield f"{name}, painting", painting, title, theirs, target
         yield f"{name}, fitting too", with_fitting, title, theirs, target
 
@@ -160,10 +165,33 @@ def weather(rounds, source):
     yield from compare("fog", "RandomFog", a.RandomFog(p=1))
     yield from compare("rain", "RandomRain", a.RandomRain(p=1))
     yield from compare("snow", "RandomSnow, bleach", a.RandomSnow(p=1))
+    (counting,) = per_megapixel([each(lambda _, tile: levels(tile))], 3 * rounds)
+    yield "of any fitting, cv2.calcHist alone", counting, None, None, 0
     yield from compare("snow", "RandomSnow, texture", a.RandomSnow(method="texture", p=1))
     yield from compare("night", "darkening and GaussNoise", a.Compose([dark, a.GaussNoise(p=1)]))
     yield from compare("night", "darkening alone", dark, 0)
     yield from compare("match", "HistogramMatching", matching)
+
+
+class Floor:
+    """Less than any tile needs: a ready float32 image, or rasterio's read of a random window."""
+
+    def __init__(self, paths, length):
+        self.paths, self.length, self.files = paths, length, []
+        self.rng, self.ready = np.random.default_rng(0), np.ones((3, SIDE, SIDE), np.float32)
+
+    def __len__(self):
+        return self.length
+
+    def __getitem__(self, index):
+        import rasterio
+
+        if not self.paths:
+            return self.ready
+        self.files = self.files or [rasterio.open(path) for path in self.paths]
+        file = self.files[index % len(self.files)]
+        x, y = self.rng.integers((file.width - SIDE, file.height - SIDE))
+        return file.read(window=((y, y + SIDE), (x, x + SIDE)))
 
 
 def dataset(rounds, folder):
@@ -194,12 +222,16 @@ def dataset(rounds, folder):
         ]
         length, rasters = len(loaders[0].dataset), RasterDataset(f"{folder}/images")
         sampler = RandomGeoSampler(rasters, SIDE, length)
+        floors = {"floor: rasterio's read alone": [scene.header.path for scene in scenes]}
+        if workers:
+            floors["floor: handing over a ready float32 image"] = []
+        loaders += [load(Floor(paths, length)) for paths in floors.values()]
         loaders.append(load(rasters, sampler=sampler, collate_fn=stack_samples))
         epochs = [lambda loader=loader: sum(1 for _ in loader) for loader in loaders]
         seconds(epochs, min(rounds, 2))  # starts the workers and fills every cache
         *times, theirs = (1000 * t / length for t in seconds(epochs, rounds))
-        for case, ours in zip(cases, times, strict=True):
-            yield f"{workers} workers, {case}", ours, "TorchGeo", theirs, 2
+        for case, ours in zip(cases | floors, times, strict=True):
+            yield f"{workers} workers, {case}", ours, "TorchGeo", theirs, 2 * (case in cases)
 
 
 def three_scenes(folder, source):

@@ -58,7 +58,7 @@ class ColourChange:
                 # A gain and an offset may wait until after a turn of hue, as they commute with it.
                 if waiting.saturation != 1:
                     image, waiting = waiting.apply(image), _KEEP
-                image = _turn_hue(_planes(image), amount).transpose(1, 2, 0)
+                image = _turn_hue(image, amount)
                 continue
             gain, offset, saturation = waiting
             if step == "saturation":
@@ -173,8 +173,8 @@ def _mean_grey(image: Image) -> float:
     return float(LUMA @ sums) * 3 / image.size
 
 
-def _turn_hue(planes: Image, turns: float) -> Image:
-    """Shift the HSV hue of (3, height, width) planes.
+def _turn_hue(image: Image, turns: float) -> Image:
+    """Shift the HSV hue. The result lies in memory as planes.
 
     A third of a turn moves each band's values to the next band, which leaves at most a sixth.
     Over that, a band only moves towards the band before it, by at most `reach` (its share of the
@@ -183,6 +183,8 @@ def _turn_hue(planes: Image, turns: float) -> Image:
     thirds = round(turns * 3)
     sixths = turns * 6 - thirds * 2
     way = 1 if sixths > 0 else -1
+    planes = np.empty((3, *image.shape[:2]), image.dtype)
+    cv2.split(image, [planes[(k + thirds) % 3] for k in range(3)])
     # above[k] is by how much band k exceeds the band after it; below[k] is the converse.
     above, below = [], []
     for k in range(3):
@@ -193,15 +195,11 @@ def _turn_hue(planes: Image, turns: float) -> Image:
     reach += above[2]
     _scale(reach, abs(sixths), 0, reach)
 
-    turned = np.empty_like(planes)
     move = np.empty_like(reach)
-    for k in range(3):
-        before, out = (k - way) % 3, turned[(k + thirds) % 3]
-        np.minimum(_excess(reach, below[k], move), above[before], out=move)
-        np.add(planes[k], move, out=out)
-        np.minimum(_excess(reach, above[k], move), below[before], out=move)
-        out -= move
-    return turned
+    for k, plane in enumerate(planes):
+        plane += np.minimum(_excess(reach, below[k], move), above[(k - way) % 3], out=move)
+        plane -= np.minimum(_excess(reach, above[k], move), below[(k - way) % 3], out=move)
+    return planes.transpose(1, 2, 0)
 
 
 def _scale(values: Image, gain: float, offset: float, out: Image) -> None:

@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property, lru_cache, partial
 from typing import Any, Self
 
 import cv2
@@ -18,7 +18,7 @@ from tilewright.geometry.window import Rect
 Cut = Callable[[textures.Bytes], Image]  # the part of a texture that lies on the pixels in hand
 
 _LEVELS = np.arange(256)
-_STRIP_PIXELS = 1 << 17  # a strip and its layers stay in the processor's cache
+_STRIP_PIXELS = 1 << 18  # a strip and its layers stay in the processor's cache
 
 
 @dataclass(frozen=True)
@@ -139,7 +139,7 @@ class Snow(Sky):
     @cached_property
     def _bare(self) -> Image:
         """How much of a pixel shows through the snow, by how well it holds snow."""
-        start = np.clip(self.median, 60, 170) * 0.5 + self._between(50, -18)
+        start = np.clip(self.median, 60, 170) * 0.5 + self._between(59, -9)
         cover = np.interp(_LEVELS, start + np.array([0, 45, 110]), (0, 0.8, 0.92))
         return _table(255 * (1 - self._weight**0.4 * cover))
 
@@ -152,13 +152,18 @@ class Snow(Sky):
 
     def _paint(self, image: Image, cut: Cut, out: Image) -> None:
         _, green, blue = cv2.split(image)
-        hold = cv2.addWeighted(green, 0.5, cut(textures.drifts()), 0.07, -9)
-        cv2.add(hold, cv2.LUT(cv2.subtract(green, blue), _EARTHY), hold)
-        flakes = cut(textures.snowflakes(self.slant))
-        bare = cv2.addWeighted(cv2.LUT(hold, self._bare), 1, flakes, -1.6 * self._weight, 0)
+        hold = cv2.LUT(cv2.subtract(green, blue), _EARTHY)
+        hold += cut(textures.drifts())
+        hold += green // 2
+        bare = cv2.subtract(cv2.LUT(hold, self._bare), cut(_flakes(self.slant, self._weight)))
         cv2.transform(image, self._negative, out)
         cv2.multiply(out, _three(bare), out, 1 / 255)
         cv2.bitwise_not(out, out)
+
+
+@lru_cache(maxsize=16)
+def _flakes(slant: int, weight: float) -> Image:
+    return cv2.convertScaleAbs(textures.snowflakes(slant), alpha=1.6 * weight)
 
 
 def _three(plane: Image) -> Image:

@@ -54,8 +54,8 @@ def clouds() -> Bytes:
 
 @cache
 def drifts() -> Bytes:
-    """Rough patches around 128, for where snow lies thicker."""
-    return _enlarge(_to_bytes(128 + 40 * _fractal("drifts", 384, longest=60, slope=1.1)), 2)
+    """Rough patches around 9, for where snow lies thicker."""
+    return _enlarge(_to_bytes(9 + 2.8 * _fractal("drifts", 384, longest=60, slope=1.1)), 2)
 
 
 @cache

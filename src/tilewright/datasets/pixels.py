@@ -152,4 +152,10 @@ class _Kept:
 def _as_raster(pixels: Pixels, hole_value: float) -> Raster:
     height, width, channels = pixels.image.shape
     extent, dtype = Rect(0, 0, width, height), pixels.image.dtype.name
-    return Raster(extent, channels, dtype, lambda rect: pixels.crop(rect, extent), hole_value)
+
+    def fetch(rect: Rect) -> Pixels:
+        # A warp or a turn that reads cold memory slantwise waits on every row: copy it first.
+        image, valid = pixels.crop(rect, extent)
+        return Pixels(image.copy(), valid)
+
+    return Raster(extent, channels, dtype, fetch, hole_value)

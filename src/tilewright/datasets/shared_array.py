@@ -1,15 +1,17 @@
 """Arrays of a data set that its copies in worker processes share, or do not."""
 
 import contextlib
+import mmap
 import os
 import shutil
+import sys
 import tempfile
 import weakref
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy.typing import DTypeLike, NDArray
+from numpy.typing import DTypeLike
 
 
 class SharedArray:
@@ -20,27 +22,16 @@ class SharedArray:
     machine, or in a later run) starts one of its own.
     """
 
-    def __init__(self, length: int, dtype: DTypeLike) -> None:
-        self._length, self._dtype = length, np.dtype(dtype)
-        handle, name = tempfile.mkstemp(prefix="tilewright-", suffix=".shared")
-        self._path = Path(name)
-        remove_with(self, self._path)
-        with os.fdopen(handle, "wb") as file:
-            file.truncate(max(length, 1) * self._dtype.itemsize)
-        self.values = self._map()
+    def __init__(self, length: int, dtype: DTypeLike, path: Path | None = None) -> None:
+        size, memory = max(length, 1) * np.dtype(dtype).itemsize, None
+        if path:
+            with contextlib.suppress(FileNotFoundError):
+                memory = _attach(path, size)
+        self._path, memory = (path, memory) if memory else _create(self, size)
+        self.values = np.frombuffer(memory, dtype, length)
 
-    def _map(self) -> NDArray[Any]:
-        return np.asarray(np.memmap(self._path, self._dtype, "r+"))[: self._length]
-
-    def __getstate__(self) -> tuple[Path, int, np.dtype[Any]]:
-        return self._path, self._length, self._dtype
-
-    def __setstate__(self, state: tuple[Path, int, np.dtype[Any]]) -> None:
-        self._path, self._length, self._dtype = state
-        try:
-            self.values = self._map()
-        except FileNotFoundError:
-            SharedArray.__init__(self, self._length, self._dtype)
+    def __reduce__(self) -> tuple[Any, ...]:
+        return SharedArray, (len(self.values), self.values.dtype, self._path)
 
 
 class PrivateArray:
@@ -53,6 +44,31 @@ class PrivateArray:
         return PrivateArray, (len(self.values), self.values.dtype)
 
 
+if sys.platform == "win32":
+    # Nobody can delete a mapped file there, but the system does once its last handle closes. Such
+    # a file cannot be opened twice, so copies find the mapping by its name.
+
+    def _create(owner: object, size: int) -> tuple[Path, mmap.mmap]:
+        with tempfile.NamedTemporaryFile(prefix="tilewright-", suffix=".shared") as file:
+            return Path(file.name), mmap.mmap(file.fileno(), size, Path(file.name).name)
+
+    def _attach(path: Path, size: int) -> mmap.mmap:
+        return mmap.mmap(-1, size, path.name)
+
+else:
+
+    def _create(owner: object, size: int) -> tuple[Path, mmap.mmap]:
+        handle, name = tempfile.mkstemp(prefix="tilewright-", suffix=".shared")
+        remove_with(owner, Path(name))
+        with os.fdopen(handle, "r+b") as file:
+            file.truncate(size)
+            return Path(name), mmap.mmap(handle, size)
+
+    def _attach(path: Path, size: int) -> mmap.mmap:
+        with path.open("r+b") as file:
+            return mmap.mmap(file.fileno(), size)
+
+
 def remove_with(owner: object, path: Path) -> None:
     """Delete a file or folder when `owner` goes or this process ends. Workers leave it alone."""
     weakref.finalize(owner, _remove, path, os.getpid())
@@ -61,7 +77,7 @@ def remove_with(owner: object, path: Path) -> None:
 def _remove(path: Path, process: int) -> None:
     if os.getpid() != process:  # a forked worker inherits the finaliser
         return
-    with contextlib.suppress(OSError):  # Windows refuses while the file is still mapped
+    with contextlib.suppress(OSError):
         if path.is_dir():
             shutil.rmtree(path)
         else:

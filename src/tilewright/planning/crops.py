@@ -9,7 +9,7 @@ from affine import Affine
 from tilewright.augment.ranges import Range, as_range
 from tilewright.errors import UsageError
 from tilewright.geometry.arrays import Floats
-from tilewright.geometry.clip import clip_labels
+from tilewright.geometry.clip import visible_shares
 from tilewright.geometry.labels import Flag, Labels
 from tilewright.geometry.window import Window
 
@@ -120,17 +120,14 @@ def words_in(window: Window, words: Labels) -> Labels:
 
     A valid word that the edge cuts becomes IGNORED and CUT. One with under 1% inside is left out.
     """
-    if not len(words):
-        return words
-    words, limits = words.transformed(window.to_sample), (window.width, window.height)
+    words = words.transformed(window.to_sample)
     x0, y0, x1, y1 = words.xyxy.T
     shown = (np.minimum(x1, y1) > 0) & (x0 < window.width) & (y0 < window.height)
     sticks_out = (np.minimum(x0, y0) < 0) | (x1 > window.width) | (y1 > window.height)
     crossing = np.flatnonzero(shown & sticks_out & ~words.ignored)
     if len(crossing):
-        clipped = clip_labels(words[crossing], *limits)
-        visible = np.zeros(len(crossing))
-        visible[clipped.index] = clipped.visible
+        limits = np.full((len(crossing), 2), (window.width, window.height), float)
+        visible = visible_shares(words[crossing], limits)
         flags = words.flags.copy()
         flags[crossing[visible < _WHOLE]] |= np.uint8(Flag.IGNORED | Flag.CUT)
         shown[crossing[visible <= 1 - _WHOLE]] = False
