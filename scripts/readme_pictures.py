@@ -54,7 +54,7 @@ def main(demo: Path) -> None:
     IMAGES.mkdir(exist_ok=True)
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-        page = browser.new_page(viewport={"width": 1200, "height": 1105}, device_scale_factor=2)
+        page = browser.new_page(viewport={"width": 1200, "height": 1072}, device_scale_factor=2)
         page.goto((demo / "tiles/report.html").absolute().as_uri())
         top = Image.open(io.BytesIO(page.screenshot())).convert("RGB").reduce(2)
         top.save(IMAGES / "report.jpg", quality=82)

@@ -6,11 +6,10 @@ from tilewright.report.drawing import class_colour, draw_labels, to_picture
 
 def test_an_outline_is_centred_on_its_coordinates_and_the_source_is_unchanged():
     image = np.zeros((40, 60, 3), np.uint8)
-    picture = draw_labels(image, Labels.from_xyxy([[10.5, 5.5, 30.5, 25.5]]), colour=(255, 0, 0))
+    picture = draw_labels(image, Labels.from_xyxy([[10.5, 5.5, 30.5, 25.5]]))
     assert picture[15, :20, 0].argmax() == 10
     assert picture[15, 20:, 0].argmax() == 10
     assert picture[:15, 20, 0].argmax() == 5
-    assert not picture[..., 1:].any()
     assert not image.any()
 
 

@@ -1,5 +1,6 @@
 """Write the report, for a data set on disk or for a plan."""
 
+from functools import partial
 from os import PathLike
 from pathlib import Path
 
@@ -20,14 +21,14 @@ def write_report(out: str | PathLike[str]) -> Path:
 
 
 def report_data_set(ledger: Ledger, out: Path) -> Path:
-    write_atomic(out / REPORT, report_page(ledger, written_tiles(ledger, out)))
+    write_atomic(out / REPORT, report_page(ledger, partial(written_tiles, ledger, out)))
     return out / REPORT
 
 
 def report_plan(blueprint: Blueprint, file: Path) -> None:
     require_report_name(file)
     ledger = ledger_of(blueprint)
-    page = report_page(ledger, planned_tiles(ledger, blueprint))
+    page = report_page(ledger, partial(planned_tiles, ledger, blueprint))
     with explained_disk_errors(file):
         file.parent.mkdir(parents=True, exist_ok=True)
         write_atomic(file, page)

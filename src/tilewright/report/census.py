@@ -39,11 +39,7 @@ class Census:
 def take_census(ledger: Ledger) -> Census:
     tiles, objects, none = ledger.tiles, ledger.objects.labels, np.empty(0, np.int64)
     rows = [(none, none, np.empty((0, 4)), np.empty(0), none)]
-    for seen in sightings(ledger, tiles, ledger.scenes.sized):
-        kept = seen.labelled
-        labels = cut_to(seen.mapped[kept], seen.limits[kept], seen.visible[kept])
-        shapes = labels.xyxy, labels.long_sides.round(6)
-        rows.append((seen.window[kept], seen.source[kept], *shapes, seen.window[seen.fragment]))
+    rows += run_tasks(_clipped, sightings(ledger, tiles, ledger.scenes.sized))
     tile, source, xyxy, long_sides, fragment_tiles = map(np.concatenate, zip(*rows, strict=True))
 
     def by_class(cells: Ints) -> Ints:
@@ -60,6 +56,14 @@ def take_census(ledger: Ledger) -> Census:
         class_labels=by_class(cells),
         class_objects=by_class(of_object[of_object >= 0]),
     )
+
+
+def _clipped(seen: Sightings) -> tuple[Ints, Ints, Floats, Floats, Ints]:
+    """The first columns of a census, and the tile of each fragment."""
+    kept = seen.labelled
+    labels = cut_to(seen.mapped[kept], seen.limits[kept], seen.visible[kept])
+    shapes = labels.xyxy, labels.long_sides.round(6)
+    return seen.window[kept], seen.source[kept], *shapes, seen.window[seen.fragment]
 
 
 def sightings(ledger: Ledger, windows: Windows, sized: Bools) -> Iterator[Sightings]:

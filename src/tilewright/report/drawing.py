@@ -15,7 +15,7 @@ from tilewright.geometry.window import Rect, Window
 Colour = tuple[int, int, int]
 Picture = NDArray[np.uint8]  # (H, W, 3) RGB
 
-IGNORED_COLOUR: Colour = (160, 160, 160)
+_IGNORED_COLOUR: Colour = (160, 160, 160)
 _FRACTION_BITS = 4  # OpenCV takes fixed-point coordinates
 _FARTHEST = 1 << 20  # pixels; keeps those inside 32 bits
 _GOLDEN_TURN = 0.618033988749895
@@ -46,14 +46,9 @@ def window_over(area: Rect, longest: int) -> Window:
 
 
 def draw_labels(
-    image: NDArray[Any],
-    labels: Labels,
-    *,
-    colour: Colour | None = None,
-    thickness: int = 1,
-    captions: Sequence[str] | None = None,
+    image: NDArray[Any], labels: Labels, *, thickness: int = 1, captions: Sequence[str] = ()
 ) -> Picture:
-    """A picture of `image` with each object's outline, in `colour` or else in its class's.
+    """A picture of `image` with each object's outline, in its class's colour.
 
     Ignored regions are grey. `captions` holds one text for each object; an empty one is skipped.
     """
@@ -61,7 +56,7 @@ def draw_labels(
     if not len(labels):
         return picture
     colours = [
-        colour or (IGNORED_COLOUR if ignored else class_colour(class_id))
+        _IGNORED_COLOUR if ignored else class_colour(class_id)
         for class_id, ignored in zip(labels.class_ids.tolist(), labels.ignored, strict=True)
     ]
     centred = labels.points.clip(-_FARTHEST, _FARTHEST) - 0.5  # OpenCV counts from pixel centres
@@ -71,7 +66,7 @@ def draw_labels(
     for outline, owner in zip(np.split(fixed, starts[1:]), owners, strict=True):
         line = colours[owner]
         cv2.polylines(picture, [outline], True, line, thickness, cv2.LINE_AA, _FRACTION_BITS)
-    return picture if captions is None else _captioned(picture, labels, captions, colours)
+    return _captioned(picture, labels, captions, colours) if any(captions) else picture
 
 
 def _captioned(

@@ -27,6 +27,7 @@ _REMEDIES = {
     "too_small": "; a lower --valid-range keeps them",
 }
 _ALWAYS_SHOWN = ("whole", "cut", "fragment_only", "too_large", "invalid", "ignored")
+_UNITS = {"metres": "m", "pixels": "px"}
 _MOST_CLASSES = 40
 _MOST_FAILURES = 3  # in a notebook
 
@@ -41,7 +42,7 @@ def summary_text(summary: Figures) -> str:
 
 
 def summary_html(summary: Figures) -> str:
-    """For a notebook, which would typeset the text between two dollar signs anywhere else."""
+    """For a notebook. Outside a <pre>, it would typeset a name that holds dollar signs."""
     from html import escape
 
     lines = [summary_text(summary), "", *summary["failures"][:_MOST_FAILURES], *remarks(summary)]
@@ -77,11 +78,12 @@ def _tile_lines(summary: Figures) -> Iterator[str]:
         instead = ", so data.yaml validates on the training tiles" if yolo else ""
         yield _row("", f"no validation tiles{instead}")
     yield _row("Background", counted(summary["backgrounds"], "training tile"))
-    yield _row("Resolutions", _resolutions(summary))
+    steps = ", ".join(map(number, summary["resolutions"]))
+    metres = summary["unit"] == "metres"
+    yield _row("Resolutions", f"{steps} m per pixel" if metres else f"downsample {steps}")
     if stretch := summary.get("stretch"):
-        some = f", in {counted(stretch['scenes'], 'scene')}" * (
-            stretch["scenes"] < summary["scenes"]
-        )
+        count = stretch["scenes"]
+        some = f", in {counted(count, 'scene')}" if count < summary["scenes"] else ""
         yield _row("Stretch", f"to {stretch['dtype']} by --stretch {stretch['rule']}{some}")
     left = counted(summary["fragments"], "fragment")
     yield _row("Labels", f"{summary['labels']:,}, and {left} left unlabelled")
@@ -108,7 +110,7 @@ def _account_lines(summary: Figures) -> Iterator[str]:
 
 
 def _source_lines(figures: Figures) -> Iterator[str]:
-    unit = _unit(figures)
+    unit = _UNITS[figures["unit"]]
     form = f", labelled as {figures['format']}" if figures["format"] else ", without labels"
     yield f"{counted(figures['scenes'], 'scene')}, {counted(figures['objects'], 'object')}{form}"
     yield _row("Scene sides", _span(figures["scene_sides"], "px"))
@@ -128,9 +130,10 @@ def _source_lines(figures: Figures) -> Iterator[str]:
 def _class_lines(figures: Figures) -> Iterator[str]:
     classes = figures["classes"]
     present = sorted((c for c in classes.items() if c[1]), key=lambda c: -c[1])
-    empty = f", and {len(classes) - len(present):,} without objects" * (len(present) < len(classes))
     if classes:
-        yield f"\n{counted(len(present), 'class', 'classes')}{empty}"
+        empty = len(classes) - len(present)
+        others = f", and {empty:,} without objects" if empty else ""
+        yield f"\n{counted(len(present), 'class', 'classes')}{others}"
     yield from (f"  {count:>9,}  {name}" for name, count in present[:_MOST_CLASSES])
     if len(present) > _MOST_CLASSES:
         yield f"  and {len(present) - _MOST_CLASSES} more; --json lists all"
@@ -146,7 +149,7 @@ def _resolution_lines(figures: Figures) -> Iterator[str]:
             why += ",\nbut a scene that fits in one tile stays as it is"
     yield f"\nResolutions for tiles of {figures['size']} px: {why}"
     for resolution, own in zip(figures["resolutions"], figures["by_resolution"], strict=True):
-        sizes = f" of {_span(own['long_sides'], _unit(figures))}" if own["objects"] else ""
+        sizes = f" of {_span(own['long_sides'], _UNITS[figures['unit']])}" if own["objects"] else ""
         name = resolution_name(resolution, figures["unit"])
         yield _row(name, f"{counted(own['objects'], 'object')}{sizes}")
     for name in ("best", "valid"):
@@ -166,15 +169,6 @@ def _anchor_lines(figures: Figures) -> Iterator[str]:
             f"recall {anchors['recall']:.1%})"
         )
         yield from (f"  - {level}" for level in anchors["yolov5"])
-
-
-def _resolutions(figures: Figures) -> str:
-    numbers = ", ".join(f"{resolution:.4g}" for resolution in figures["resolutions"])
-    return f"{numbers} m per pixel" if figures["unit"] == "metres" else f"downsample {numbers}"
-
-
-def _unit(figures: Figures) -> str:
-    return "m" if figures["unit"] == "metres" else "px"
 
 
 def _row(name: str, text: str) -> str:

@@ -36,52 +36,41 @@ def object_advice(ledger: Ledger, census: Census, smallest: float) -> Iterator[A
 
 
 def _account_for(fate: Fate, ledger: Ledger) -> tuple[Level, str, str, str]:
-    profile, which = ledger.profile, ledger.objects.fates == fate
-    low, high = profile.valid_range
+    """Level, what the objects are, detail and remedy."""
+    which, (low, high) = ledger.objects.fates == fate, ledger.profile.valid_range
     unseen = "Where one shows without a label, the network learns that it is background."
+    keep_whole = "Leave out `--overlap`: then every object gets a window that holds it whole."
+    if ledger.recipe.overlap is None:
+        keep_whole = "Try a larger `--size`. With one scene, `--val 0` removes the border."
     match fate:
         case Fate.TOO_LARGE:
-            longest = ledger.objects.labels.long_sides[which].max()
-            coarser = _resolution_flag(ledger, _coarse_enough(ledger, which))
-            bound = f"the tile ({profile.size} px)"
-            bound += f" or the valid range ({high:g} px)" if high else ""
-            return (
-                "problem",
-                "too large to be whole in any tile",
-                f"At every resolution in use, each exceeds {bound}. The largest is "
-                f"{number(longest)} px long in its scene. {unseen}",
-                f"Add a coarser resolution: `{coarser}`.",
+            valid = f" or the valid range ({high:g} px)" if high else ""
+            detail = (
+                f"At every resolution in use, each exceeds the tile ({ledger.profile.size} px)"
+                f"{valid}. The largest is {number(ledger.objects.labels.long_sides[which].max())} "
+                f"px long in its scene. {unseen}"
             )
+            return "problem", "too large to be whole in any tile", detail, _reduce(ledger, which)
         case Fate.TOO_SMALL:
-            return (
-                "problem",
-                "too small for the valid range, and unlabelled",
-                f"In the tiles the long side of each is under {low:g} px. {unseen}",
-                f"{_enlarge(ledger, which, low)} Or label them as they are: "
-                f"`--valid-range 0 {high or math.inf:g}`.",
-            )
+            detail = f"In the tiles the long side of each is under {low:g} px. {unseen}"
+            let_in = f"Or label them as they are: `--valid-range 0 {high or math.inf:g}`."
+            remedy = f"{_enlarge(ledger, which, low)} {let_in}"
+            return "problem", "too small for the valid range, and unlabelled", detail, remedy
         case Fate.FRAGMENT_ONLY:
             share = percent(ledger.recipe.min_visible)
             detail = f"No tile shows more than {share} of such an object. {unseen}"
-            return "problem", "labelled in no tile", detail, _keep_whole(ledger)
+            return "problem", "labelled in no tile", detail, keep_whole
         case Fate.CUT:
             detail = "Each has a label, but only as a part: a tile's edge runs through it."
-            return "warning", "whole in no tile", detail, _keep_whole(ledger)
+            return "warning", "whole in no tile", detail, keep_whole
         case Fate.ON_BORDER:
-            return (
-                "warning",
-                "lost on the border between training and validation",
-                "The only scene was divided into two blocks, and no tile may cross between them.",
-                "Add a second scene, so that whole scenes are held out, or cut with `--val 0`.",
-            )
+            detail = "The only scene was divided into two blocks, and no tile may cross them."
+            remedy = "Add a second scene, so that whole scenes are held out, or cut with `--val 0`."
+            return "warning", "lost on the border between training and validation", detail, remedy
         case Fate.ON_NODATA:
-            return (
-                "warning",
-                "on nodata, and left out",
-                "Each lies where its scene has no pixels.",
-                "That is harmless if the labels cover more ground than the imagery. If not, "
-                "check the scene's nodata value and the labels' coordinate system.",
-            )
+            detail = "That is harmless if the labels cover more ground than the imagery."
+            remedy = "If not, check the scene's nodata value and the labels' coordinate system."
+            return "warning", "on nodata, and left out", detail, remedy
         case Fate.NO_IMAGE:
             detail = "The image of each is missing or cannot be read."
             remedy = "Put the images back; `tilewright check SRC` names them."
@@ -94,22 +83,14 @@ def _account_for(fate: Fate, ledger: Ledger) -> tuple[Level, str, str, str]:
             detail = "As `--classes` asked. Where one shows in a tile, it counts as background."
             return "note", "of other classes, and left out", detail, "Add a class to keep it."
         case _:
-            return "note", "marked as crowd or don't-care", *_about_ignored(ledger)
-
-
-def _about_ignored(ledger: Ledger) -> tuple[str, str]:
-    if ledger.holds(Feature.IGNORED):
-        return "Each is written with that mark.", "Check that your trainer honours it."
-    return (
-        "This label format has no such mark: where one shows in a tile, it counts as background.",
-        "`--to coco`, or `--to icdar` for text, keeps the mark for a trainer that honours it.",
-    )
-
-
-def _keep_whole(ledger: Ledger) -> str:
-    if ledger.recipe.overlap is not None:
-        return "Leave out `--overlap`: then every object gets a window that holds it whole."
-    return "With one scene, `--val 0` removes the border. Otherwise try a larger `--size`."
+            detail = "This format has no such mark: in a tile, one counts as background."
+            remedy = "`--to coco`, or `--to icdar` for text, keeps the mark."
+            if ledger.holds(Feature.IGNORED):
+                detail, remedy = (
+                    "Each is written with that mark.",
+                    "See that your trainer heeds it.",
+                )
+            return "note", "marked as crowd or don't-care", detail, remedy
 
 
 def _tiny(ledger: Ledger, census: Census, smallest: float) -> Iterator[Advice]:
@@ -135,14 +116,15 @@ def _tiny(ledger: Ledger, census: Census, smallest: float) -> Iterator[Advice]:
     )
 
 
-def _coarse_enough(ledger: Ledger, which: Bools) -> float:
-    """A doubling of the coarsest resolution at which these objects are within the best range."""
+def _reduce(ledger: Ledger, which: Bools) -> str:
+    """Double the coarsest resolution until these objects are within the best range."""
     profile, labels = ledger.profile, ledger.objects.labels[which]
     assert profile.best_range is not None
     longest = np.maximum(labels.long_sides, (labels.xyxy[:, 2:] - labels.xyxy[:, :2]).max(1))
     needed = (longest * _pixels(ledger, which)).max() / profile.best_range[1]
     coarsest = profile.resolutions[-1]
-    return math.ldexp(coarsest, max(1, math.ceil(math.log2(needed / coarsest))))
+    coarser = coarsest * 2 ** max(1, math.ceil(math.log2(needed / coarsest)))
+    return f"Add a coarser resolution: `{_resolution_flag(ledger, coarser)}`."
 
 
 def _enlarge(ledger: Ledger, which: Bools, least: float) -> str:

@@ -15,8 +15,7 @@ _MUCH_OF_ONE_VALUE = 0.05
 
 def stretch_advice(ledger: Ledger, exposures: Sequence[Exposure]) -> Iterator[Advice]:
     """Each scene is named once, for its likeliest cause."""
-    rule = StretchRule.parse(ledger.recipe.stretch)
-    fitted = rule.method not in ("none", "limits")
+    fitted = StretchRule.parse(ledger.recipe.stretch).method not in ("none", "limits")
     found: dict[str, list[Exposure]] = {}
     for exposure in exposures:
         if fault := _fault(exposure, fitted):
@@ -30,11 +29,9 @@ def stretch_advice(ledger: Ledger, exposures: Sequence[Exposure]) -> Iterator[Ad
         names = [exposure.scene for exposure in found[kind]]
         return Advice(kind, "note" if kind == "dull" else "warning", title, detail, remedy, names)
 
-    own_limits = None
-    if not fitted:
-        own_limits = "Fit the limits to each scene: `--stretch percentile:2`."
-    elif ledger.recipe.stretch_scope == "dataset":
-        own_limits = "Fit the limits to each scene: `--stretch-scope scene`."
+    shared = ledger.recipe.stretch_scope == "dataset"
+    flag = "--stretch-scope scene" if fitted else "--stretch percentile:2"
+    own_limits = f"Fit the limits to each scene: `{flag}`." if shared or not fitted else None
     if "nodata" in found and (fill := found["nodata"][0].bands[0].fill):
         value, share = fill
         yield advice(

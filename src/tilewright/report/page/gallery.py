@@ -16,7 +16,7 @@ from tilewright.report.summary import SPLITS
 from tilewright.seeds import generator
 from tilewright.wording import counted, resolution_name
 
-TILES_SHOWN = 48
+_TILES_SHOWN = 48
 _MOST_POINTS = 3200  # of a tile's labels; its fragments and ignored regions get a quarter each
 _CROWDED = 100  # labels
 
@@ -39,8 +39,8 @@ def gallery(ledger: Ledger, census: Census, smallest: float, read: TileReader) -
     """`smallest` is the least long side that the network can find."""
     faults = dict(_worst(census, smallest))
     order = _shuffled(ledger, census)
-    wanted = [*faults, *_of_each_kind(ledger, census, order), *order[:TILES_SHOWN].tolist()]
-    chosen = list(dict.fromkeys(wanted))[:TILES_SHOWN]
+    wanted = [*faults, *_of_each_kind(ledger, census, order), *order[:_TILES_SHOWN].tolist()]
+    chosen = list(dict.fromkeys(wanted))[:_TILES_SHOWN]
     pictures = read(chosen)
     place = np.argsort(order)
     shown = sorted(pictures, key=lambda tile: place[tile])
@@ -121,7 +121,7 @@ def _worst(census: Census, smallest: float) -> Iterator[tuple[int, str]]:
 
     for tile, count in top(census.labels, _CROWDED, 2):
         yield tile, f"crowded: {count:,} labels"
-    tiny = np.bincount(census.tile[census.long_sides < smallest], minlength=len(census.fragments))
+    tiny = np.bincount(census.tile[census.long_sides < smallest], minlength=len(census.labels))
     for tile, count in top(tiny, 1, 2):
         yield tile, f"{counted(count, 'label')} under {smallest:g} px"
     for tile, count in top(census.fragments, 1, 4):

@@ -47,7 +47,7 @@ def data_address(picture: Picture, most_bytes: int) -> str:
     return _address_of(Raster.from_array(picture), longest, most_bytes)
 
 
-def written_tiles(ledger: Ledger, out: Path) -> TileReader:
+def written_tiles(ledger: Ledger, out: Path, tiles: Sequence[int]) -> dict[int, TilePicture]:
     """The files in OUT, so that the gallery shows what the trainer gets."""
 
     def load(file: str) -> TilePicture | None:
@@ -58,40 +58,30 @@ def written_tiles(ledger: Ledger, out: Path) -> TileReader:
                 return TilePicture(_address_of(raster), file)
         return None
 
-    def read(tiles: Sequence[int]) -> dict[int, TilePicture]:
-        lines = (out / MANIFEST).read_text("utf-8").splitlines()
-        pictures = run_tasks(load, [_file_of(tile, ledger, lines) for tile in tiles])
-        return {tile: found for tile, found in zip(tiles, pictures, strict=True) if found}
-
-    return read
+    lines = (out / MANIFEST).read_text("utf-8").splitlines()
+    pictures = run_tasks(load, [_file_of(tile, ledger, lines) for tile in tiles])
+    return {tile: found for tile, found in zip(tiles, pictures, strict=True) if found}
 
 
-def planned_tiles(ledger: Ledger, blueprint: Blueprint) -> TileReader:
+def planned_tiles(ledger: Ledger, plan: Blueprint, tiles: Sequence[int]) -> dict[int, TilePicture]:
     """Rendered from the scenes, the first tiles first, until enough has been decoded."""
-    starts = np.searchsorted(ledger.tiles.scene, np.arange(len(blueprint.parts)))
 
-    def draw(task: tuple[int, list[int]]) -> dict[int, TilePicture]:
-        scene, tiles = task
-        part = blueprint.parts[scene].subset(tile - starts[scene] for tile in tiles)
+    def draw(scene: int) -> dict[int, TilePicture]:
+        own = [tile for tile in tiles if ledger.tiles.scene[tile] == scene]
+        first = int(np.searchsorted(ledger.tiles.scene, scene))
         with suppress(DataError):
-            rasters = (Raster.from_array(sample.image) for sample in render_samples(part))
-            return dict(zip(tiles, map(TilePicture, map(_address_of, rasters)), strict=True))
+            samples = render_samples(plan.parts[scene].subset(tile - first for tile in own))
+            addresses = (_address_of(Raster.from_array(sample.image)) for sample in samples)
+            return dict(zip(own, map(TilePicture, addresses), strict=True))
         return {}
 
-    def read(tiles: Sequence[int]) -> dict[int, TilePicture]:
-        by_scene: dict[int, list[int]] = {}
-        for tile in tiles:
-            by_scene.setdefault(int(ledger.tiles.scene[tile]), []).append(tile)
-        tasks, left = [], _MOST_PIXELS_DECODED
-        for scene, own in by_scene.items():
-            header = blueprint.parts[scene].scene.header
-            cost = 0 if header.random_access else header.width * header.height
-            if cost <= left:
-                left -= cost
-                tasks.append((scene, own))
-        return {tile: one for found in run_tasks(draw, tasks) for tile, one in found.items()}
-
-    return read
+    scenes, left = [], _MOST_PIXELS_DECODED
+    for scene in dict.fromkeys(int(ledger.tiles.scene[tile]) for tile in tiles):
+        header = plan.parts[scene].scene.header
+        if (cost := 0 if header.random_access else header.width * header.height) <= left:
+            left -= cost
+            scenes.append(scene)
+    return {tile: one for found in run_tasks(draw, scenes) for tile, one in found.items()}
 
 
 def _address_of(raster: Raster, longest: int = _TILE_SIDE, most_bytes: int = _TILE_BYTES) -> str:
