@@ -2,6 +2,7 @@
 
 import inspect
 import re
+from dataclasses import asdict
 from functools import reduce
 
 import pytest
@@ -9,13 +10,23 @@ from doc_pages import inline_code, rows, sections, text_of
 from made_scenes import run
 
 import tilewright as tw
+from tilewright.augment.colour import ColourJitter
+from tilewright.datasets import text as text_sets
+from tilewright.datasets import tiles as tile_sets
+from tilewright.datasets.variation import Variation
 from tilewright.formats.table import READERS, WRITERS
+from tilewright.planning.crops import CropPolicy
 
 SETTINGS = sections(text_of("docs/settings.md"))
 COMMANDS = sections(text_of("docs/commands.md"))
 VERBS = [title for title in COMMANDS if " " not in title]
 API = text_of("docs/python.md")
 ENTRIES = [entry for cell, _ in rows(API, "Name") for entry in inline_code(cell)]
+# What these signatures leave to `**settings`.
+FURTHER_SETTINGS = {
+    "TextCrops": (CropPolicy(), ColourJitter(), text_sets._Output()),
+    "TileDataset": (Variation(), tile_sets._JITTER),
+}
 
 
 def flags_in(text):
@@ -105,7 +116,10 @@ def test_an_entry_has_the_signature_of_the_code(entry):
         written = parameters(eval(f"lambda {signature}: 0"))
         for keywords, default, _ in rows(sections(API, level=3).get(name, ""), "Keyword"):
             written |= dict.fromkeys(inline_code(keywords), eval(default.strip("`")))
-        assert written == parameters(getattr(owner, last))
+        actual = parameters(getattr(owner, last))
+        for settings in FURTHER_SETTINGS.get(name, ()):
+            actual |= asdict(settings)
+        assert written == actual
     else:
         found = getattr(owner, last)
         assert inspect.isclass(found) or not callable(found), "a function needs its signature"
