@@ -1,3 +1,4 @@
+import os
 import subprocess
 import sys
 
@@ -31,6 +32,15 @@ def test_a_list_takes_spaces_or_commas(tmp_path, bands):
     src, file = yolo_scene(tmp_path / "src", "a", (64, 64), [[1, 1, 9, 9]]), tmp_path / "r.toml"
     assert run("stats", src, "--bands", *bands, "--save-recipe", file) == 0
     assert Recipe.load(file).bands == (3, 2, 1)
+
+
+def test_names_reach_a_pipe_whole_on_any_code_page(tmp_path):
+    src = yolo_scene(tmp_path / "src", "a", (64, 64), [[1, 1, 9, 9]])
+    (src / "classes.txt").write_text("船caf\u00e9", "utf-8")
+    script = "from tilewright.cli.main import main; main()"
+    command = [sys.executable, "-c", script, "stats", src, "--classes", "船cafe\u0301"]
+    environment = os.environ | {"PYTHONIOENCODING": "cp1252"}
+    assert "船caf\u00e9" in subprocess.check_output(command, env=environment).decode()
 
 
 def test_help_imports_nothing_heavy():

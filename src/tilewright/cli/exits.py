@@ -16,7 +16,9 @@ BAD_DATA, WRONG_CALL, INTERRUPTED = 1, 2, 130
 def exit_codes() -> Iterator[None]:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="backslashreplace")  # any name, on any code page
+            stream.reconfigure(
+                encoding="utf-8", errors="backslashreplace"
+            )  # whatever the code page
     try:
         yield
     except UsageError as error:

@@ -1,12 +1,16 @@
 """Choose, rename and merge classes."""
 
+import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from tilewright.errors import UsageError
 from tilewright.scenes.scene import Scene, SceneSet
+
+_composed = partial(unicodedata.normalize, "NFC")  # as the scenes' own names are
 
 
 def choose_classes(
@@ -20,7 +24,8 @@ def choose_classes(
     Renaming comes first. `known` classes keep the ids that they had in an earlier run. An ignored
     region stays whatever its class, since it may hide objects of any.
     """
-    rename = rename or {}
+    keep, known = [*map(_composed, keep)], [*map(_composed, known)]
+    rename = {_composed(old): _composed(new) for old, new in (rename or {}).items()}
     renamed = [rename.get(name, name) for name in scenes.class_names]
     _require_classes("--rename", list(rename), scenes.class_names)
     _require_classes("--classes", keep, renamed)

@@ -106,14 +106,6 @@ def _require_labels(scenes: SceneSet, recipe: Recipe) -> None:
     if len(ignored := scenes.all_labels.ignored) and ignored.all():
         message = "every label is an ignored region (### or a crowd): there is nothing to learn"
         raise DataError(message, scenes.root)
-    if len(points := scenes.all_labels.points) and points.max() <= 1:
-        message = (
-            "every label lies in its image's first pixel; this format takes pixels, not shares"
-        )
-        raise DataError(message, scenes.root)
     if not scenes.labelled:
-        raise DataError(
-            "no labels were found. Point --labels at them, or cut without labels with "
-            "--placement grid --background all",
-            scenes.root,
-        )
+        advice = "To cut without labels, use --placement grid --background all"
+        raise DataError(f"{scenes.why_unlabelled}. {advice}", scenes.root)
