@@ -89,3 +89,9 @@ def test_numbers_do_not_pass_for_the_names_of_images(tmp_path):
     build(tmp_path, {"1.png": (200, 100), "x.csv": "target,x,y,w,h\n1,10,20,40,40\n"})
     with pytest.raises(DataError, match=r"x\.csv:1: no column names the images.*target, x"):
         open_scenes(tmp_path)
+
+
+def test_a_table_for_each_image_may_lack_its_image(tmp_path):
+    files = dict.fromkeys(["a.csv", "b.csv"], "x,y,w,h\n10,20,40,40\n")
+    scenes = open_scenes(build(tmp_path, {"a.png": (200, 100), **files}))
+    assert (len(scenes[0].labels), scenes.unpaired_objects) == (1, 1)

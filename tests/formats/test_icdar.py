@@ -63,7 +63,7 @@ def test_the_padding_of_a_spreadsheet_is_no_part_of_the_text(parse):
 @pytest.mark.parametrize("quote", ["", '"'])
 def test_thousands_separators_are_refused(parse, quote):
     row = "'1,234',20,'1,280',22,'1,280',40,'1,234',38,word".replace("'", quote)
-    with pytest.raises(DataError, match=r"gt_a\.txt:3: .*plain"):
+    with pytest.raises(DataError, match=r"gt_a\.txt:3: .*thousands"):
         parse(CLEAN + row)
     assert parse("5,120,60,120,60,140,5,140,1,000,000,000").texts[0] == "1,000,000,000"
 

@@ -142,7 +142,6 @@ def test_shares_in_a_format_of_pixels_are_refused(tmp_path):
     with pytest.raises(DataError, match="pixels, not shares"):
         open_scenes(tmp_path)
     assert gc.isenabled()
-    assert "unreadable-labels" in kinds(open_scenes(tmp_path, keep_going=True))
 
 
 @pytest.mark.parametrize(

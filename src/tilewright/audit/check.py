@@ -63,15 +63,12 @@ class Checked:
 def check_folder(
     src: str | PathLike[str],
     *,
-    labels: str | PathLike[str] | None = None,
-    format: str | None = None,
-    encoding: str = "utf-8",
     missing_labels: str = "skip",
-    class_property: str | None = None,
     classes: Sequence[str] = (),
     decode: bool = True,
     workers: int | None = None,
     progress: Progress | None = None,
+    **opening: Any,
 ) -> Checked:
     """Open `src` as `tilewright.open` does, but carry on past each fault.
 
@@ -81,22 +78,16 @@ def check_folder(
         decode: Decode every image, to find damage that its header does not show.
         workers: Threads that decode. By default, one for each core.
         progress: Called with the images decoded so far, and their total.
+        opening: Other keywords of `tilewright.open`.
     """
-    scenes = open_scenes(
-        src,
-        labels=labels,
-        format=format,
-        encoding=encoding,
-        class_property=class_property,
-        missing_labels="background",  # So that those images are checked too.
-        keep_going=True,
-    )
+    # Images without labels are opened too, so that they are checked.
+    scenes = open_scenes(src, missing_labels="background", keep_going=True, **opening)
     findings = [
         *(replace(f, severity="error") if f.kind in _ERRORS else f for f in scenes.findings),
         *scenes.unreadable,
         *_without_labels(scenes, missing_labels),
         *duplicate_shapes(scenes),
-        *doubtful_classes(scenes, classes, encoding),
+        *doubtful_classes(scenes, classes, opening.get("encoding", "utf-8")),
         *repeated_images(scenes),
         *(undecodable_images(scenes, workers, progress) if decode else ()),
     ]

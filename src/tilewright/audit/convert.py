@@ -13,7 +13,7 @@ from tilewright.atomic import write_atomic
 from tilewright.errors import DataError, UsageError
 from tilewright.formats.names import fold
 from tilewright.formats.table import get_writer
-from tilewright.formats.writing import Feature, Files, Page, Writer
+from tilewright.formats.writing import Feature, Files, Page, Writer, in_parts
 from tilewright.geometry.arrays import Bools
 from tilewright.geometry.labels import Flag, Kind, Labels
 from tilewright.geometry.repair import repair_labels
@@ -116,7 +116,7 @@ def _features(labels: Labels) -> dict[Feature, Bools]:
     return {
         Feature.ORIENTED: slanted & (labels.kinds == Kind.ORIENTED),
         Feature.POLYGONS: slanted & (labels.kinds == Kind.POLYGON),
-        Feature.PARTS: np.add.reduceat(labels.part_starts, labels.offsets[:-1], dtype=int) > 1,
+        Feature.PARTS: in_parts(labels),
         Feature.DIFFICULT: labels.has(Flag.DIFFICULT),
         Feature.TRUNCATED: labels.has(Flag.TRUNCATED),
         Feature.SCORES: nowhere | (labels.scores is not None),

@@ -1,6 +1,5 @@
 """What `check` and `convert` print."""
 
-from collections import Counter
 from pathlib import Path
 from typing import Any
 
@@ -80,7 +79,5 @@ def converted_text(summary: dict[str, Any], out: Path) -> str:
 
 def finding_lines(scenes: SceneSet) -> list[str]:
     """A line for each kind of fault in the source, with its first case."""
-    findings = (*scenes.unreadable, *scenes.findings)
-    firsts = {finding.kind: finding for finding in reversed(findings)}
-    counts = Counter(finding.kind for finding in findings)
-    return [f"{kind} ({count:,}): {firsts[kind]}" for kind, count in counts.items()]
+    groups = Checked(scenes, scenes.unreadable + scenes.findings).by_kind()
+    return [f"{kind} ({len(own):,}): {own[0]}" for kind, own in groups.items()]

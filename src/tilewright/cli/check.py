@@ -7,6 +7,7 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from tilewright.cli.console import listening
+from tilewright.cli.convert import Names
 from tilewright.cli.flags import SourceFlags, Switch, Workers
 
 
@@ -15,9 +16,7 @@ def check(
     /,
     *,
     source: SourceFlags | None = None,
-    classes: Annotated[
-        tuple[str, ...], Parameter(consume_multiple=True, negative=(), show_default=False)
-    ] = (),
+    classes: Names = (),
     quick: Switch = False,
     strict: Switch = False,
     everything: Annotated[Switch, Parameter(name="--all")] = False,

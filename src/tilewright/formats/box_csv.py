@@ -4,7 +4,7 @@ import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -33,34 +33,19 @@ _IMAGE_KEYS = (
     *("imagepath", "filename", "filepath", "imagename", "imagefile", "image"),
     *("file", "path", "img", "imgname", "imgpath", "imageid"),
 )
+_EDGES = "xmin ymin xmax ymax, minx miny maxx maxy, left top right bottom, x0 y0 x1 y1, x1 y1 x2 y2"
+_CENTRES = "cx cy, xcenter ycenter, centerx centery"
+_CORNERS = "bboxx bboxy, bboxx y, xmin ymin, left top, x y"  # `Bbox [x,y,w,h]` gives the second.
+_SIDES = "bboxwidth bboxheight, bboxw bboxh, w h, width height"
 # The four columns of a box, and what the first two mean when the last two are its sides.
-_BOXES = (
-    (("xmin", "ymin", "xmax", "ymax"), None),
-    (("minx", "miny", "maxx", "maxy"), None),
-    (("left", "top", "right", "bottom"), None),
-    (("x0", "y0", "x1", "y1"), None),
-    (("x1", "y1", "x2", "y2"), None),
-    *(
-        ((*start, *sides), meaning)
-        for sides in (
-            ("bboxwidth", "bboxheight"),
-            ("bboxw", "bboxh"),
-            ("w", "h"),
-            ("width", "height"),
-        )
-        for start, meaning in (
-            (("cx", "cy"), "centre"),
-            (("xcenter", "ycenter"), "centre"),
-            (("centerx", "centery"), "centre"),
-            (("bboxx", "bboxy"), "corner"),
-            (("bboxx", "y"), "corner"),  # `Bbox [x,y,w,h]`, split at its commas.
-            (("xmin", "ymin"), "corner"),
-            (("left", "top"), "corner"),
-            (("x", "y"), "corner"),
-        )
-    ),
-)
+_BOXES = [(edges.split(), "") for edges in _EDGES.split(",")] + [
+    (f"{start} {sides}".split(), meaning)
+    for sides in _SIDES.split(",")
+    for meaning, starts in (("centre", _CENTRES), ("corner", _CORNERS))
+    for start in starts.split(",")
+]
 _NOT_UPRIGHT = ("x3", "angle")
+_CLASS_KEYS = [key.replace("_", "") for key in (*CLASS_KEYS, "finding_label", "name")]
 _SCORE_KEYS = ("score", "confidence")
 _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}[,.]\d{3}")
 
@@ -71,8 +56,16 @@ class _Header(NamedTuple):
     line: int
     delimiter: str
     keys: list[str]  # Lower case, with only letters and digits.
-    box: tuple[str, ...]
-    origin: str | None
+    box: list[str]
+    origin: str
+
+
+class _Roles(NamedTuple):
+    """The keys of the columns that hold the image, the class and the image's size."""
+
+    image: str | None
+    name: str | None
+    size: tuple[str, ...]
 
 
 def recognise(path: Path, head: str) -> Match:
@@ -80,16 +73,25 @@ def recognise(path: Path, head: str) -> Match:
 
 
 def read(paths: Sequence[Path], options: ReadOptions) -> Parsed:
-    collector = Collector()
-
     @cache
     def image_names() -> set[str]:
-        images = [header.path for header in options.headers()]
-        return {fold(name) for image in images for name in (image.name, image.stem)}
+        return {fold(name) for one in options.headers() for name in (one.path.name, one.path.stem)}
 
+    collector = Collector()
     for path in paths:
-        if (text := read_text(path, options.encoding)).strip():
-            _read_table(collector, text, path, options.class_property, image_names)
+        if not (text := read_text(path, options.encoding)).strip():
+            continue
+        if not (header := _find_header(text)):
+            raise DataError(f"no header names the columns of a box; {_EXPECTED}", path, 1)
+        refuse_thousands_points(text, path)
+        roles, rows = _roles(header, options.class_property, path), list(_rows(text, header, path))
+        if not roles.image and image_names() and fold(path.stem) not in image_names():
+            roles = roles._replace(image=_column_of_names(rows, image_names(), roles.name))
+            if not roles.image and len(paths) == 1:
+                message = "no column names the images, and the table is not named after one"
+                advice = f"call the right one `image`; the columns are: {', '.join(header.keys)}"
+                raise NoPairsError(f"{message}; {advice}", path, header.line)
+        _add_rows(collector, rows, header, roles, path)
     return _with_units(collector.finish())
 
 
@@ -107,26 +109,11 @@ def _find_header(text: str) -> _Header | None:
     return None
 
 
-def _read_table(
-    collector: Collector,
-    text: str,
-    path: Path,
-    class_column: str | None,
-    image_names: Callable[[], set[str]],
+def _add_rows(
+    collector: Collector, rows: list[_Row], header: _Header, roles: _Roles, path: Path
 ) -> None:
-    header = _find_header(text)
-    if header is None:
-        raise DataError(f"no header names the columns of a box; {_EXPECTED}", path, 1)
-    refuse_thousands_points(text, path)
-    image_key, class_key, size_keys = _roles(header, class_column, path)
-    rows = list(_rows(text, header, path))
+    image_key, class_key, size_keys = roles
     decimal_commas = _has_decimal_commas(rows, header, path)
-    if image_key is None and image_names() and fold(path.stem) not in image_names():
-        image_key = _column_of_names(rows, image_names(), class_key)
-        if image_key is None:
-            message = "no column names the images, and the table is not named after one"
-            advice = f"call the right one `image`; the columns are: {', '.join(header.keys)}"
-            raise NoPairsError(f"{message}; {advice}", path, header.line)
     if image_key is None:
         collector.begin(Entry(path, path.stem))
 
@@ -169,17 +156,12 @@ def _column_of_names(rows: list[_Row], names: set[str], class_key: str | None) -
     return max(hits, key=hits.__getitem__, default=None)
 
 
-def _roles(
-    header: _Header, class_column: str | None, path: Path
-) -> tuple[str | None, str | None, tuple[str, ...]]:
-    """The columns of the image, the class and the image's size."""
+def _roles(header: _Header, class_column: str | None, path: Path) -> _Roles:
     keys = header.keys
     if turned := [key for key in _NOT_UPRIGHT if key in keys]:
         message = f"the column {turned[0]!r} suggests turned boxes, and only upright ones are read"
         raise DataError(f"{message}; save them as DOTA, or remove the column", path, header.line)
-    wanted = (
-        [_key(class_column)] if class_column else [*map(_key, CLASS_KEYS), "findinglabel", "name"]
-    )
+    wanted = [_key(class_column)] if class_column else _CLASS_KEYS
     class_key = next((key for key in wanted if key in keys), None)
     if class_column and class_key is None:
         message = f"there is no column {class_column!r}; the columns are: {', '.join(keys)}"
@@ -192,7 +174,7 @@ def _roles(
     sizes = (("imagewidth", "imageheight"), ("width", "height"))
     # Beside four edges, `width` is the image's only in the layout that has `filename` too.
     size_keys = next((pair for pair in sizes[: 1 + ("filename" in keys)] if spare >= set(pair)), ())
-    return image_key, class_key, size_keys
+    return _Roles(image_key, class_key, size_keys)
 
 
 def _rows(text: str, header: _Header, path: Path) -> Iterator[_Row]:

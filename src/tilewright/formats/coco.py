@@ -9,7 +9,7 @@ import numpy as np
 
 from tilewright.errors import DataError, Finding
 from tilewright.formats.class_lists import repeated_names
-from tilewright.formats.coco_schema import Annotation, Category, CocoFile, Image
+from tilewright.formats.coco_schema import Annotation, CocoFile, Image
 from tilewright.formats.coco_shapes import shapes_of
 from tilewright.formats.files import read_json
 from tilewright.formats.names import class_name
@@ -41,18 +41,13 @@ def read(paths: Sequence[Path], options: ReadOptions) -> Parsed:
     for path, file in files.items():
         annotations = file.annotations or []
         owners += _add_entries(path, file.images, annotations, entries)
-        class_ids = _class_ids(path, file.categories, annotations, classes, findings)
+        class_ids = _class_ids(path, file, classes, findings)
         labels = shapes_of(path, annotations, findings)
         refuse_shares(labels, path)
         many.append(_described(replace(labels, class_ids=class_ids), annotations))
-    return Parsed(
-        entries,
-        many[0] if len(many) == 1 else Labels.concatenate(many),
-        np.array(owners, np.int64),
-        np.zeros(len(owners), np.int64),
-        tuple(classes),
-        findings=tuple(findings),
-    )
+    labels = many[0] if len(many) == 1 else Labels.concatenate(many)
+    own, lines = np.array(owners, np.int64), np.zeros(len(owners), np.int64)
+    return Parsed(entries, labels, own, lines, tuple(classes), findings=tuple(findings))
 
 
 def _instance_files(files: dict[Path, CocoFile]) -> dict[Path, CocoFile]:
@@ -90,19 +85,15 @@ def _add_entries(
 
 
 def _class_ids(
-    path: Path,
-    categories: list[Category],
-    annotations: list[Annotation],
-    classes: dict[str, int],
-    findings: list[Finding],
+    path: Path, file: CocoFile, classes: dict[str, int], findings: list[Finding]
 ) -> Ints:
     names: dict[str, str] = {}
-    for category in sorted(categories, key=lambda c: (len(str(c.id)), str(c.id))):
+    for category in sorted(file.categories, key=lambda c: (len(str(c.id)), str(c.id))):
         name = class_name(str(category.name)) or str(category.id)
         if names.setdefault(str(category.id), name) != name:
             raise DataError(f"two categories have the id {category.id!r}; give each its own", path)
         classes.setdefault(name, len(classes))
-    stated = [annotation.category_id for annotation in annotations]
+    stated = [annotation.category_id for annotation in file.annotations or ()]
     ids = {}
     for category_id in dict.fromkeys(stated):
         key = DEFAULT_CLASS if category_id is None else str(category_id)

@@ -1,22 +1,16 @@
 """COCO instances: one JSON file for each split."""
 
-import json
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import count, pairwise
+from itertools import count
 from typing import Any
 
 import numpy as np
 
-from tilewright.formats.writing import Feature, Files, Page, Pieces, Writer
+from tilewright.formats.writing import JsonWriter, Page, part_spans
 from tilewright.geometry.labels import Flag
 
-# ASCII only, because pycocotools opens the file in the locale's encoding.
-_encode = json.JSONEncoder(separators=(",", ":")).encode
 
-
-class CocoWriter(Writer):
-    holds = frozenset(Feature)
-
+class CocoWriter(JsonWriter):
     def label_path(self, split: str | None, stem: str) -> str:
         return f"annotations/instances_{split}.json" if split else "annotations/instances.json"
 
@@ -25,9 +19,8 @@ class CocoWriter(Writer):
         corners = labels.xyxy.round(2) + 0.0
         boxes = np.hstack([corners[:, :2], corners[:, 2:] - corners[:, :2]]).round(2).tolist()
         flat = (labels.points.round(2) + 0.0).ravel().tolist()
-        cuts = np.append(np.flatnonzero(labels.part_starts), len(labels.points))
-        parts = [flat[start:end] for start, end in pairwise((2 * cuts).tolist())]
-        spans = pairwise(np.searchsorted(cuts, labels.offsets).tolist())
+        outlines, spans = part_spans(labels)
+        parts = [flat[2 * start : 2 * end] for start, end in outlines]
         columns = labels.class_ids.tolist(), labels.areas.round(2).tolist(), labels.flags.tolist()
         annotations = []
         for box, (first, last), class_id, area, flags in zip(boxes, spans, *columns, strict=True):
@@ -50,19 +43,14 @@ class CocoWriter(Writer):
         image = {"file_name": self.image_name(page), "width": page.width, "height": page.height}
         return {"image": image, "annotations": annotations}
 
-    def set_files(self, pieces: Pieces, class_names: Sequence[str], channels: int = 3) -> Files:
-        for split, own in pieces.items():
-            yield self.label_path(split, ""), _chunks(own, class_names)
-
-
-def _chunks(pieces: Iterable[Any], class_names: Sequence[str]) -> Iterator[str]:
-    """The annotations come before the images, so that they need not all be in memory."""
-    categories = [{"id": number, "name": name} for number, name in enumerate(class_names, 1)]
-    yield f'{{"info":{{}},"licenses":[],"categories":{_encode(categories)},"annotations":['
-    images, ids, separator = [], count(1), "\n"
-    for image_id, piece in enumerate(pieces, 1):
-        images.append({"id": image_id, **piece["image"]})
-        if own := [{"id": next(ids), "image_id": image_id, **a} for a in piece["annotations"]]:
-            yield separator + _encode(own)[1:-1]
-            separator = ",\n"
-    yield f'\n],"images":{_encode(images)}}}\n'
+    def chunks(self, pieces: Iterable[Any], class_names: Sequence[str]) -> Iterator[str]:
+        """The annotations come before the images, so that they need not all be in memory."""
+        categories = [{"id": number, "name": name} for number, name in enumerate(class_names, 1)]
+        yield f'{{"info":{{}},"licenses":[],"categories":{self.encode(categories)},"annotations":['
+        images, ids, separator = [], count(1), "\n"
+        for image_id, piece in enumerate(pieces, 1):
+            images.append({"id": image_id, **piece["image"]})
+            if own := [{"id": next(ids), "image_id": image_id, **a} for a in piece["annotations"]]:
+                yield separator + self.encode(own)[1:-1]
+                separator = ",\n"
+        yield f'\n],"images":{self.encode(images)}}}\n'

@@ -54,7 +54,7 @@ def read(paths: Sequence[Path], options: ReadOptions) -> Parsed:
     which = np.array(picks, np.int64)
     class_ids = np.array([position[name] for name in names], np.int64)[which]
     labels = Labels.from_quads(corners, class_ids, flags=np.array(flags, np.uint8)[which])
-    entries = [Entry(path, gsd=_gsd(rows.titles.get(n, ()))) for n, path in enumerate(paths)]
+    entries = [Entry(path, gsd=_gsd(own)) for path, own in zip(paths, rows.titles, strict=True)]
     parsed = replace(rows.parsed(labels, tuple(position)), entries=entries)
     return in_listed_order(parsed, options, one_word)
 

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +14,7 @@ from tilewright.formats.layers import Layer, read_layers
 from tilewright.formats.projections import LON_LAT, system_of
 from tilewright.formats.reading import Match, Parsed, Reader, ReadOptions
 from tilewright.formats.values import lines_of
-from tilewright.formats.xview import PIXEL_BOX, pixel_layer, unknown_classes
+from tilewright.formats.xview import PIXEL_BOX, pixel_layer
 
 _TYPE = re.compile(r'"type"\s*:\s*"Feature(?:Collection)?"|"features"\s*:\s*\[\s*\{')
 _FEATURE = re.compile(r'"type"\s*:\s*"Feature"')
@@ -42,10 +41,7 @@ def recognise(path: Path, head: str) -> Match:
 
 
 def read(paths: Sequence[Path], options: ReadOptions) -> Parsed:
-    layers = [_layer(path, options) for path in paths]
-    parsed = read_layers(layers, options)
-    unknown = () if options.class_property else unknown_classes(layers)
-    return replace(parsed, findings=(*parsed.findings, *unknown))
+    return read_layers([_layer(path, options) for path in paths], options)
 
 
 def _layer(path: Path, options: ReadOptions) -> Layer:

@@ -23,6 +23,10 @@ PIXELS = "pixels"  # Stands for the system of a file that counts in its images' 
 # Pixels. An outline that was cut at one raster's edge must not count on the next raster.
 _RIM = 0.5
 _UPRIGHT = 0.01  # Pixels.
+_NO_GEOREFERENCE = (
+    "the labels are in map coordinates, but the image has no georeference; "
+    "use the GeoTIFF that they were drawn on"
+)
 
 
 class Group(NamedTuple):
@@ -53,11 +57,8 @@ def ground(on_map: Parsed, groups: Sequence[Group], options: ReadOptions) -> Par
         or (group.crs is None and not any(headers[at].georeference for at in own or mapped))
         for group, own in zip(groups, named, strict=True)
     ]
-    systems: dict[str | None, list[Ints]] = defaultdict(list)
-    for group, pixels in zip(groups, in_pixels, strict=True):
-        if not pixels and len(group.objects):
-            systems[group.crs or _implied_system(labels.xyxy[group.objects])].append(group.objects)
-    hits = _all_hits(labels, systems, headers, groups)
+    placeable = [g for g, pixels in zip(groups, in_pixels, strict=True) if not pixels]
+    hits = _all_hits(labels, [group for group in placeable if len(group.objects)], headers)
     group_of = np.zeros(len(labels), np.int64)
     for at, group in enumerate(groups):
         group_of[group.objects] = at
@@ -116,65 +117,60 @@ def _implied_system(xyxy: Floats) -> str | None:
     return LON_LAT if (np.abs(xyxy) <= (180, 90, 180, 90)).all() else None
 
 
-def _all_hits(
-    labels: Labels,
-    systems: dict[str | None, list[Ints]],
-    headers: Sequence[Header],
-    groups: Sequence[Group],
-) -> _Hits:
+def _all_hits(labels: Labels, groups: Sequence[Group], headers: Sequence[Header]) -> _Hits:
+    """The groups are those in map coordinates that have objects."""
     targets: dict[str, dict[int, Affine]] = defaultdict(dict)
     for at, header in enumerate(headers):
         if header.georeference:
             targets[header.georeference.crs][at] = header.georeference.transform
-    found = [_Hits(np.empty(0, np.int64), np.empty(0, np.int64), Labels.empty())]
+    systems: dict[str | None, list[Group]] = defaultdict(list)
+    for group in groups:
+        systems[group.crs or _implied_system(labels.xyxy[group.objects])].append(group)
+    sizes = np.array([(header.width, header.height) for header in headers])
+    found = [(np.empty(0, np.int64), np.empty(0, np.int64), Labels.empty())]
     for source, members in systems.items():
-        objects = np.concatenate(members)
-        tree = shapely.STRtree(np.asarray(shapely.box(*labels.xyxy[objects].T)))
+        objects = np.concatenate([group.objects for group in members])
+        own = labels[objects]
+        tree = shapely.STRtree(np.asarray(shapely.box(*own.xyxy.T)))
         for target, transforms in targets.items():
             start = source if source and is_on_earth(source) and is_on_earth(target) else target
             try:
-                found.append(_hits(labels, objects, tree, start, target, transforms, headers))
+                rows, rasters, moved = _hits(own, tree, (start, target), transforms, sizes)
             except DataError as error:
-                path = next(group.path for group in groups if objects[0] in group.objects)
-                raise DataError(error.message, path) from None
+                raise DataError(error.message, members[0].path) from None
+            found.append((objects[rows], rasters, moved))
     objects_of, rasters_of, labels_of = zip(*found, strict=True)
     return _Hits(np.hstack(objects_of), np.hstack(rasters_of), Labels.concatenate(labels_of))
 
 
 def _hits(
     labels: Labels,
-    objects: Ints,
     tree: shapely.STRtree,
-    source: str,
-    target: str,
+    systems: tuple[str, str],
     transforms: dict[int, Affine],
-    headers: Sequence[Header],
+    image_sizes: Ints,
 ) -> _Hits:
     """Objects of one system on rasters of another. Only those near a raster are reprojected."""
-    boxes, rasters = [], []
+    (source, target), boxes, rasters = systems, [], []
     for at, transform in transforms.items():
-        for bounds in bounds_in(_corners(headers[at], transform), target, source):
+        corners = Labels.from_xyxy([0, 0, *image_sizes[at]]).transformed(transform).points
+        for bounds in bounds_in(corners, target, source):
             boxes.append(bounds)
             rasters.append(at)
     near, which = tree.query(shapely.box(*np.reshape(boxes, (-1, 4)).T))
-    pairs = np.unique(np.array(rasters, np.int64)[near] * len(labels) + objects[which])
+    pairs = np.unique(np.array(rasters, np.int64)[near] * len(labels) + which)
     rasters_of, objects_of = np.divmod(pairs, len(labels))
     if not len(pairs):
         return _Hits(objects_of, rasters_of, Labels.empty())
     present, row_of = np.unique(rasters_of, return_inverse=True)
     to_pixels = np.array([(~transforms[at])[:6] for at in present])[row_of]
-    sizes = np.array([(headers[at].width, headers[at].height) for at in present])[row_of]
+    sizes = image_sizes[rasters_of]
     moved = labels[objects_of]
     moved = replace(moved, points=reproject(moved.points, source, target)).transformed(to_pixels)
     touch = np.asarray(((moved.xyxy[:, :2] >= 0) & (moved.xyxy[:, 2:] <= sizes)).all(1))
     inner = shapely.box(_RIM, _RIM, *(sizes[~touch] - _RIM).T)
     touch[~touch] = shapely.intersects(inner, moved[~touch].to_shapely())
     return _Hits(objects_of[touch], rasters_of[touch], moved[touch])
-
-
-def _corners(header: Header, transform: Affine) -> Floats:
-    frame = Labels.from_xyxy([0, 0, header.width, header.height])
-    return frame.transformed(transform).points
 
 
 def _kept_rows(rows: Ints, hits: _Hits, own: list[int], spoken_for: Bools) -> Ints:
@@ -194,7 +190,7 @@ def _pixel_entry(group: Group, xyxy: Floats, headers: Sequence[Header]) -> Entry
     """An entry that is paired by name, as other formats' are."""
     sides = xyxy[:, 2:] - xyxy[:, :2]
     if group.crs is None and len(xyxy) and _implied_system(xyxy) and sides.max() < _RIM:
-        raise _no_georeference(group)
+        raise NoPairsError(_NO_GEOREFERENCE, group.path)
     if group.image is None and len(headers) == 1 and len(xyxy):
         return Entry(group.path, header=headers[0])
     return Entry(group.path, group.image or group.path.stem)
@@ -204,16 +200,11 @@ def _joined_files(entries: Sequence[Entry]) -> Iterable[Finding]:
     """Files add up, which is wrong if one holds results, or the outline of the surveyed area."""
     firsts: dict[Path, Path] = {}
     findings = {}
-    for entry in entries:
-        if (
-            entry.header
-            and (first := firsts.setdefault(entry.header.path, entry.path)) != entry.path
-        ):
-            message = (
-                f"its objects join those of {first.name} on {entry.header.path.name}; "
-                "--labels chooses one file"
-            )
-            findings[entry.path] = Finding("joined-files", message, entry.path, severity="note")
+    for path, image in ((entry.path, entry.header.path) for entry in entries if entry.header):
+        if (first := firsts.setdefault(image, path)) != path:
+            message = f"its objects join those of {first.name} on {image.name}"
+            advice = "--labels chooses one file"
+            findings[path] = Finding("joined-files", f"{message}; {advice}", path, severity="note")
     return findings.values()
 
 
@@ -243,14 +234,6 @@ def _squared(labels: Labels) -> Labels:
     return replace(labels, points=points, kinds=kinds)
 
 
-def _no_georeference(group: Group) -> DataError:
-    message = (
-        "the labels are in map coordinates, but the image has no georeference; "
-        "use the GeoTIFF that they were drawn on"
-    )
-    return NoPairsError(message, group.path)
-
-
 def _on_no_raster(group: Group, labels: Labels, headers: Sequence[Header]) -> DataError:
     for header in headers:
         if header.georeference:
@@ -262,4 +245,4 @@ def _on_no_raster(group: Group, labels: Labels, headers: Sequence[Header]) -> Da
                 "check that the labels belong to these rasters and state their coordinate system"
             )
             return NoPairsError(message, group.path)
-    return _no_georeference(group)
+    return NoPairsError(_NO_GEOREFERENCE, group.path)

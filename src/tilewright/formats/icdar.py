@@ -11,18 +11,18 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from tilewright.errors import DataError, Finding
+from tilewright.errors import DataError
 from tilewright.formats.collector import Collector
 from tilewright.formats.files import is_number, numbered_lines, read_text
 from tilewright.formats.limits import MAX_IMAGE_FILE_BYTES
 from tilewright.formats.reading import Entry, Match, Parsed, Reader, ReadOptions
-from tilewright.formats.rows import first_lines, refuse_thousands_points
+from tilewright.formats.rows import data_lines, first_lines, refuse_thousands_points
 from tilewright.geometry.labels import Flag, Kind
 
 CLASS_NAME = "text"
 IGNORE = "###"
 
-_EXPECTED = "an ICDAR row is `x1,y1,x2,y2,x3,y3,x4,y4,transcription`, in plain numbers"
+_EXPECTED = "an ICDAR row is `x1,y1,x2,y2,x3,y3,x4,y4,transcription`, with no thousands marks"
 _NUMBER = r"[-+]?(?:[0-9]++\.?[0-9]*+|\.[0-9]++)(?:[eE][-+]?[0-9]++)?"
 _NUMBERS = re.compile(_NUMBER)
 _CELL = rf'(?:{_NUMBER}|"{_NUMBER}")'
@@ -36,7 +36,6 @@ _MORE_POINTS = re.compile(rf"((?:\s*+{_NUMBER}\s*+,\s*+{_NUMBER}\s*+(?:,|$))++)(
 _SCRIPTS = "Arabic|Bangla|Chinese|Hindi|Japanese|Korean|Latin|Mixed|None|Symbols"
 # Some conversions of MLT put a digit there, and RCTW a difficulty before quoted text.
 _SCRIPT = re.compile(rf'(?:{_SCRIPTS})\s*,|[0-9],(?=[ "]|{IGNORE})')
-_HEADING = re.compile(r"x\w*\W+y\w*\W", re.IGNORECASE)
 _THOUSANDS = re.compile(r"(?<![\d.])([1-9]\d?),(\d{3})(?!\d)")
 _PADDING = ",; \t"
 _LEAST_POLYGON_SHARE = 0.2
@@ -68,7 +67,7 @@ def recognise(path: Path, head: str) -> Match:
 
 def read(paths: Sequence[Path], options: ReadOptions) -> Parsed:
     collector = Collector((CLASS_NAME,))
-    files = [_read_rows(path, options.encoding, collector.findings) for path in paths]
+    files = [_read_rows(path, options.encoding) for path in paths]
     every_row = [row for rows in files for row in rows]
     curved, padded = _are_polygons(every_row), _are_padded(every_row)
     for path, rows in zip(paths, files, strict=True):
@@ -89,35 +88,23 @@ def _is_result(path: Path) -> bool:
 
 def _parse(line: int, text: str, is_result: bool) -> _Row | None:
     for pattern in (*_QUAD_ROWS, _BOX_ROW):
+        found = pattern.fullmatch(text)
         # Four bare numbers in a truth file are a row that was cut short.
-        if (found := pattern.fullmatch(text)) and (
-            pattern is not _BOX_ROW or found[2] or is_result
-        ):
+        if found and (pattern is not _BOX_ROW or found[2] or is_result):
             return _Row(line, list(map(float, _NUMBERS.findall(found[1]))), found[2] or "")
     return None
 
 
-def _read_rows(path: Path, encoding: str, findings: list[Finding]) -> list[_Row]:
-    rows: list[_Row] = []
-    titles: dict[int, str] = {}
-    is_result = _is_result(path)
+def _read_rows(path: Path, encoding: str) -> list[_Row]:
     content = read_text(path, encoding, MAX_IMAGE_FILE_BYTES)
     refuse_thousands_points(content, path)
-    for line, text in numbered_lines(content):
-        if row := _parse(line, text, is_result):
-            if _has_thousands(row, text):
-                message = f"the numbers of {text[:80]!r} have thousands separators"
-                raise DataError(f"{message}; save plain ones, as in 1234", path, line)
-            rows.append(row)
-        elif not rows and sum(map(is_number, re.split(r'[,;\s"]+', text, maxsplit=12))) < 3:
-            titles[line] = text
-        else:
+    lines, texts, _ = data_lines(content, path, _EXPECTED)
+    rows, is_result = [], _is_result(path)
+    for line, text in zip(lines, map(str.strip, texts), strict=True):
+        row = _parse(line, text, is_result)
+        if row is None or _has_thousands(row, text):
             raise DataError(f"cannot read {text[:80]!r}; {_EXPECTED}", path, line)
-    # A file of other text must not pass for an image without words.
-    if titles and not rows and not any(_HEADING.match(text) for text in titles.values()):
-        line, text = next(iter(titles.items()))
-        raise DataError(f"cannot read {text[:80]!r}; {_EXPECTED}", path, line)
-    findings += [Finding("title-row", "skipped a title row", path, at, "note") for at in titles]
+        rows.append(row)
     return rows
 
 

@@ -34,6 +34,7 @@ class Layer:
     name: str | None = None  # The class of features without one, in a file of several layers.
     images: Sequence[str] = ()  # Images that are labelled even if no feature names them.
     classes: Sequence[str] = ()
+    findings: Sequence[Finding] = ()
 
 
 def read_layers(layers: Sequence[Layer], options: ReadOptions) -> Parsed:
@@ -54,6 +55,7 @@ def _gather(layer: Layer, class_property: str | None, collector: Collector) -> l
     """Add the layer's objects, and group them by the image that they name."""
     path, findings = layer.path, collector.findings
     collector.begin(Entry(path))
+    findings += layer.findings
     keys = {key.strip().lower(): key for key in dict.fromkeys(chain(*layer.properties))}
     has_area = any(any(polygons_of(geometry)) for geometry in layer.geometries)
     class_key = _class_key(layer, keys, class_property, findings) if has_area else None

@@ -48,10 +48,8 @@ def reproject(points: Floats, source: str, target: str) -> Floats:
     except CPLE_BaseError:
         moved = np.array([np.nan])
     if not np.isfinite(moved).all():
-        raise DataError(
-            "some coordinates lie outside the area of their coordinate system; "
-            "check the systems that the labels and the rasters state"
-        )
+        message = "some coordinates lie outside the area of their coordinate system"
+        raise DataError(f"{message}; check the systems that the labels and the rasters state")
     return moved
 
 
@@ -69,13 +67,12 @@ def bounds_in(corners: Floats, source: str, target: str) -> list[tuple[float, ..
         return [bounds]
     try:
         with rasterio.Env():
-            west, south, east, north = transform_bounds(
-                system_of(source), system_of(target), *bounds
-            )
+            moved = transform_bounds(system_of(source), system_of(target), *bounds)
     except CPLE_BaseError:
         return []
-    if not np.isfinite([west, south, east, north]).all():
+    west, south, east, north = moved
+    if not np.isfinite(moved).all():
         return []
     if west > east:
         return [(west, south, 180, north), (-180, south, east, north)]
-    return [(west, south, east, north)]
+    return [moved]

@@ -25,7 +25,7 @@ _DECIMAL_COMMA = re.compile(
 _POINTED_CELL = re.compile(r'(?<!\d)(\d++)\.(\d++)"?;')
 _COMMENT = re.compile(r"#(?![A-Z]+[!?/])")  # Not a spreadsheet's #DIV/0! or #N/A.
 _LONE_NUMBER = re.compile(r"(?<![\w.])\.?\d")  # Not the 1 of "x1".
-_HEADING = re.compile(r"^(?:imagesource|gsd|acquisition dates) *:|\bx\w*\s+y\w*\s", re.IGNORECASE)
+_HEADING = re.compile(r"^(?:imagesource|gsd|acquisition dates) *:|\bx\w*\W+y\w*\W", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ class Rows:
     texts: list[str]  # Fields are separated by white space.
     owners: Ints  # Per row, its index in `paths`.
     lines: Ints  # Per row, its line from 1.
-    titles: dict[int, list[str]]  # Per file that has any, the lines above its first row.
+    titles: list[list[str]]  # Per file, the lines above its first row.
 
     def place(self, row: int | np.integer) -> tuple[Path, int]:
         return self.paths[self.owners[row]], int(self.lines[row])
@@ -81,9 +81,8 @@ def read_rows(paths: Sequence[Path], encoding: str, expected: str, blanks: str =
     """Blank lines, `#` comments and titles are left out. The `blanks` count as spaces."""
     texts: list[str] = []
     lines: list[int] = []
-    counts = []
-    titles = {}
-    for index, path in enumerate(paths):
+    counts, titles = [], []
+    for path in paths:
         text = read_text(path, encoding, MAX_IMAGE_FILE_BYTES)
         refuse_thousands_points(text, path)
         for blank in blanks:
@@ -91,14 +90,11 @@ def read_rows(paths: Sequence[Path], encoding: str, expected: str, blanks: str =
         if "," in text and (found := _DECIMAL_COMMA.search(text)):
             message = "the numbers have decimal commas or thousands; save plain ones, as in 1234.5"
             raise DataError(message, path, text.count("\n", 0, found.start()) + 1)
-        rows = _spaced(text).rstrip().split("\n")
-        numbers: Sequence[int] = range(1, len(rows) + 1)
-        if odd := [at for at, row in enumerate(rows) if row[:1] not in _NUMBER_STARTS]:
-            numbers, titles[index] = _data_lines(rows, odd, path, expected)
-            rows = [rows[number - 1] for number in numbers]
+        numbers, rows, above = data_lines(_spaced(text), path, expected)
         texts += rows
         lines += numbers
         counts.append(len(rows))
+        titles.append(above)
     owners = np.repeat(np.arange(len(paths)), counts)
     return Rows(paths, expected, texts, owners, np.array(lines, np.int64), titles)
 
@@ -141,23 +137,25 @@ def _spaced(text: str) -> str:
     return "\n".join(line.rstrip(",; \t") for line in text.split("\n"))
 
 
-def _data_lines(
-    rows: list[str], odd: list[int], path: Path, expected: str
-) -> tuple[list[int], list[str]]:
-    """Sort out the lines that do not start with a number. Only the top may hold titles."""
+def data_lines(text: str, path: Path, expected: str) -> tuple[Sequence[int], list[str], list[str]]:
+    """The numbers and texts of the lines that start with a number, and the titles above them."""
+    rows = text.rstrip().split("\n")
     skipped: set[int] = set()
     titles: list[str] = []
-    for at in odd:
+    for at in [at for at, row in enumerate(rows) if row[:1] not in _NUMBER_STARTS]:
         row = rows[at] = rows[at].strip().strip("\ufeff\x1a")
-        if row[:1] in _NUMBER_STARTS:
+        if row.lstrip('"')[:1] in _NUMBER_STARTS:
             continue
-        if row and not _COMMENT.match(row):
+        if row.strip(" \t,;") and not _COMMENT.match(row):
             is_title = at == len(skipped) and len(_LONE_NUMBER.findall(row)) < 4
-            if not is_title and not (titles and row in titles):
-                raise DataError(f"cannot read {row[:60]!r}; {expected}", path, at + 1)
+            if not is_title and row not in titles:
+                raise DataError(f"cannot read {row[:80]!r}; {expected}", path, at + 1)
             titles.append(row)
         skipped.add(at)
+    if not skipped:
+        return range(1, len(rows) + 1), rows, titles
     # A file of other text must not pass for an image without objects.
     if len(skipped) == len(rows) and titles and not any(map(_HEADING.search, titles)):
-        raise DataError(f"cannot read {titles[0][:60]!r}; {expected}", path, 1)
-    return [at + 1 for at in range(len(rows)) if at not in skipped], titles
+        raise DataError(f"cannot read {titles[0][:80]!r}; {expected}", path, 1)
+    lines = [at + 1 for at in range(len(rows)) if at not in skipped]
+    return lines, [rows[line - 1] for line in lines], titles

@@ -1,11 +1,15 @@
 """What a label writer does. Writers return text; the caller owns the disk."""
 
+import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from enum import Enum
+from itertools import pairwise
 from typing import Any
 
-from tilewright.geometry.arrays import Floats
+import numpy as np
+
+from tilewright.geometry.arrays import Bools, Floats
 from tilewright.geometry.clip import clip_labels
 from tilewright.geometry.georeference import Georeference
 from tilewright.geometry.labels import Kind, Labels
@@ -87,6 +91,32 @@ class Writer:
     def set_files(self, pieces: Pieces, class_names: Sequence[str], channels: int = 3) -> Files:
         """The files that cover many images. Each value of `pieces` is iterated at most once."""
         return iter(())
+
+
+class JsonWriter(Writer):
+    """One file for each split, which holds everything."""
+
+    holds = frozenset(Feature)
+    # ASCII only, because pycocotools opens the file in the locale's encoding.
+    encode = json.JSONEncoder(separators=(",", ":")).encode
+
+    def chunks(self, pieces: Iterable[Any], class_names: Sequence[str]) -> Iterator[str]:
+        raise NotImplementedError
+
+    def set_files(self, pieces: Pieces, class_names: Sequence[str], channels: int = 3) -> Files:
+        for split, own in pieces.items():
+            yield self.label_path(split, ""), self.chunks(own, class_names)
+
+
+def in_parts(labels: Labels) -> Bools:
+    """Whether each object has several outlines."""
+    return np.asarray(np.add.reduceat(labels.part_starts, labels.offsets[:-1], dtype=int) > 1)
+
+
+def part_spans(labels: Labels) -> tuple[Iterable[tuple[int, int]], Iterable[tuple[int, int]]]:
+    """The range of points of each outline, and the range of outlines of each object."""
+    cuts = np.append(np.flatnonzero(labels.part_starts), len(labels.points))
+    return pairwise(cuts.tolist()), pairwise(np.searchsorted(cuts, labels.offsets).tolist())
 
 
 def join(*parts: str | None) -> str:

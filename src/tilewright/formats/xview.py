@@ -1,6 +1,6 @@
 """xView: a GeoJSON file whose properties hold each object's image, pixel box and class number."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -43,20 +43,14 @@ def pixel_layer(
             kept["type_id"] = _NAMES.get(str(row["type_id"]), row["type_id"])
         rows.append(kept)
     classes = tuple(_CLASSES.values()) if named and "type_id" in properties[0] else ()
-    return Layer(path, PIXELS, boxes, rows, lines, classes=classes)
-
-
-def unknown_classes(layers: Sequence[Layer]) -> Iterator[Finding]:
-    """The published file uses a few numbers that have no name."""
-    for layer in layers:
-        if layer.crs == PIXELS and layer.classes:
-            names = {
-                str(row.get("type_id")): n
-                for row, n in zip(layer.properties, layer.lines, strict=True)
-            }
-            for name in sorted(names.keys() - {*layer.classes, "None"}):
-                message = f"xView has no class {name[:40]}; it is kept under that number"
-                yield Finding("unknown-class", message, layer.path, names[name] or None)
+    # The published file uses a few numbers that have no name.
+    line_of = {str(row.get("type_id")): line for row, line in zip(rows, lines, strict=True)}
+    findings = [
+        Finding("unknown-class", f"xView has no class {name[:40]}; it is kept", path, line or None)
+        for name, line in line_of.items()
+        if classes and name not in (*classes, "None")
+    ]
+    return Layer(path, PIXELS, boxes, rows, lines, classes=classes, findings=findings)
 
 
 def _box(bounds: Any, path: Path, line: int) -> Polygon:

@@ -8,7 +8,16 @@ import numpy as np
 import shapely
 
 from tilewright.formats.values import DEFAULT_CLASS
-from tilewright.formats.writing import Feature, Files, Page, Pieces, Writer, join, quads_inside
+from tilewright.formats.writing import (
+    Feature,
+    Files,
+    Page,
+    Pieces,
+    Writer,
+    in_parts,
+    join,
+    quads_inside,
+)
 from tilewright.geometry.arrays import Floats
 from tilewright.geometry.labels import Labels
 
@@ -24,11 +33,12 @@ class _YoloWriter(Writer):
         labels = self.written(page.labels)
         if not len(labels):
             return ""
-        rows = zip(labels.class_ids.tolist(), _spelled(self.rows(labels, page)), strict=True)
+        points, counts = self.points(labels, page)
+        rows = zip(labels.class_ids.tolist(), _spelled(points, counts), strict=True)
         return "".join([f"{class_id}{row}\n" for class_id, row in rows])
 
-    def rows(self, labels: Labels, page: Page) -> Floats | list[Floats]:
-        """Each object's numbers after the class."""
+    def points(self, labels: Labels, page: Page) -> tuple[Floats, list[int]]:
+        """The pairs of shares that follow the class, and how many each object has."""
         raise NotImplementedError
 
     def set_files(self, pieces: Pieces, class_names: Sequence[str], channels: int = 3) -> Files:
@@ -49,35 +59,35 @@ class _YoloWriter(Writer):
 class BoxWriter(_YoloWriter):
     holds = frozenset({Feature.CLASSES})
 
-    def rows(self, labels: Labels, page: Page) -> Floats:
+    def points(self, labels: Labels, page: Page) -> tuple[Floats, list[int]]:
         low, high = _shares(labels.xyxy.reshape(-1, 2, 2), page).swapaxes(0, 1)
-        return np.hstack([(low + high) / 2, high - low])
+        return np.hstack([(low + high) / 2, high - low]), [2] * len(labels)
 
 
 class OrientedWriter(_YoloWriter):
     holds = frozenset({Feature.CLASSES, Feature.ORIENTED})
 
-    def rows(self, labels: Labels, page: Page) -> Floats:
-        quads = quads_inside(labels, page.width, page.height)
-        return _shares(quads, page).reshape(-1, 8)
+    def points(self, labels: Labels, page: Page) -> tuple[Floats, list[int]]:
+        return _shares(quads_inside(labels, page.width, page.height), page), [4] * len(labels)
 
 
 class OutlineWriter(_YoloWriter):
     holds = frozenset({Feature.CLASSES, Feature.ORIENTED, Feature.POLYGONS})
 
-    def rows(self, labels: Labels, page: Page) -> list[Floats]:
-        outlines = (_one_outline(labels.polygons(index)) for index in range(len(labels)))
-        return [_shares(outline, page).ravel() for outline in outlines]
+    def points(self, labels: Labels, page: Page) -> tuple[Floats, list[int]]:
+        if len(split := np.flatnonzero(in_parts(labels))):
+            joined = [_one_outline(labels.polygons(index)) for index in split.tolist()]
+            labels = labels.updated(split, Labels.from_polygons(joined))
+        return _shares(labels.points, page), labels.counts.tolist()
 
 
-def _spelled(rows: Floats | list[Floats]) -> list[str]:
+def _spelled(points: Floats, counts: list[int]) -> list[str]:
     """Each row's shares as " 0.123456 1.000000 ...". Formatting floats would hold the GIL."""
-    shares = np.concatenate(rows) if isinstance(rows, list) else rows.ravel()
-    letters = np.tile(np.frombuffer(_BLANK, np.uint8), (len(shares), 1))
-    digits = np.rint(shares * 1e6).astype(np.int32)[:, None] // _PLACES % 10
+    letters = np.tile(np.frombuffer(_BLANK, np.uint8), (points.size, 1))
+    digits = np.rint(points * 1e6).astype(np.int32).reshape(-1, 1) // _PLACES % 10
     letters[:, [1, 3, 4, 5, 6, 7, 8]] += digits.astype(np.uint8)
     text = letters.tobytes().decode()
-    ends = [0, *accumulate(len(row) * len(_BLANK) for row in rows)]
+    ends = [0, *accumulate(2 * len(_BLANK) * count for count in counts)]
     return [text[start:end] for start, end in pairwise(ends)]
 
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tilewright.errors import DataError, Finding, UsageError
+from tilewright.errors import Finding, UsageError
 from tilewright.formats.collector import Collector
 from tilewright.formats.files import check_encoding
 from tilewright.formats.reading import NoPairsError, Parsed, ReadOptions
@@ -124,13 +124,8 @@ def _read_and_pair(
             "give labels and images the same names, or choose others with --labels"
         )
         raise NoPairsError(message, source.path)
-    try:
-        if not parsed.normalised:
-            refuse_shares(parsed.labels, paths[0])
-    except DataError as error:
-        if not keep_going:
-            raise
-        source.findings.append(Finding("unreadable-labels", error.message, paths[0], None, "error"))
+    if not parsed.normalised:
+        refuse_shares(parsed.labels, paths[0])
     splits = [stated_split(*both, reader) for both in zip(parsed.entries, files, strict=True)]
     return _Paired(
         parsed, found.format, pairs.images, splits, found.only_named or not source.is_folder
