@@ -83,7 +83,7 @@ def test_features_are_named_by_tensor_node_or_module(tmp_path):
     third = graph.conv(graph.conv(second, 3, 2, name="/layer1/1/Conv"), 3, 2, name="/layer10/Conv")
     path = graph.save(tmp_path, graph.op("Flatten", graph.op("Mystery", third), name="flat"))
     assert strides(path, [third, "stem", "layer1", second]) == [2, 4, 8, 16]
-    with pytest.raises(UsageError, match="Similar names: stem_out"):
+    with pytest.raises(UsageError, match="similar names: stem_out"):
         read_network(path, ["stem_ou"])
     with pytest.raises(DataError, match="Mystery"):
         read_network(path, ["flat"])
@@ -147,7 +147,7 @@ def test_an_external_setting_is_read_and_never_guessed(tmp_path):
 @pytest.mark.parametrize("content", [b"", b"PK\x03\x04 a checkpoint", b"nc: 80\n", b"\x08\x09"])
 def test_a_file_that_is_not_onnx_is_named(content, tmp_path):
     (tmp_path / "best.json").write_bytes(content)
-    with pytest.raises(DataError, match=r"best\.json: This is not an ONNX model"):
+    with pytest.raises(DataError, match=r"best\.json: not an ONNX model"):
         read_network(tmp_path / "best.json")
 
 

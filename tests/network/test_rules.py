@@ -136,6 +136,29 @@ def test_a_layer_between_two_convolutions_has_the_measured_field(layer, tmp_path
     assert [network.check(side).runs for side in sides] == [runs(runner, side) for side in sides]
 
 
+def test_a_fused_convolution_sees_what_its_added_map_sees(tmp_path):
+    plain, fused = Builder(), Builder()
+    summed = plain.op("Add", plain.conv("image", 1), plain.conv("image", 7))
+    added = fused.conv("image", 7)
+    output = fused.op("FusedConv", "image", ONE[None, None], "", added, domain="com.microsoft")
+    (head,) = read_network(fused.save(tmp_path, output)).heads
+    assert [(head.receptive_field, head.x.offset)] == measure_fields(plain.model(summed), "x")
+
+
+def test_an_old_split_takes_only_sides_that_it_can_halve(tmp_path):
+    graph = Builder(opset=13)
+    output = graph.conv(graph.op("Split", graph.conv("image"), axis=3, outputs=2)[0])
+    network, runner = read_network(graph.save(tmp_path, output)), session(graph.model(output))
+    assert [network.check(n).runs for n in (40, 41)] == [runs(runner, n) for n in (40, 41)]
+    assert not network.check(41).runs
+
+
+def test_a_gemm_on_cells_keeps_their_field(tmp_path):
+    graph = Builder(opset=29)
+    linear = through_tokens(graph, graph.conv("image", 5), lambda t: graph.op("Gemm", t, ONE))
+    assert read_network(graph.save(tmp_path, linear)).heads[0].receptive_field == 5
+
+
 def test_aligned_corners_give_the_widest_field_of_any_cell(tmp_path):
     graph = Builder(("batch", 1, 64, 64))
     coarse = graph.conv("image", 4, 4, 0)

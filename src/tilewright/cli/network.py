@@ -11,8 +11,10 @@ def network(
     /,
     *,
     size: int | None = None,
-    feature: Annotated[tuple[str, ...], Parameter(consume_multiple=True, negative=())] = (),
-    json: Annotated[bool, Parameter(negative=())] = False,
+    feature: Annotated[
+        tuple[str, ...], Parameter(consume_multiple=True, negative=(), show_default=False)
+    ] = (),
+    json: Annotated[bool, Parameter(negative=(), show_default=False)] = False,
 ) -> None:
     """Read a network's receptive fields, usable tile sides and object ranges.
 

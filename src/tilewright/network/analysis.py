@@ -29,7 +29,7 @@ def analyse(path: Path, features: Sequence[str] = ()) -> Network:
 def _running_size(graph: Graph, nodes: Sequence[Node]) -> tuple[int, int]:
     height, width = graph.image.fixed
     if max(height or 0, width or 0) > LARGEST_SIDE:
-        raise DataError(f"The input is over {LARGEST_SIDE} px, the most supported.", graph.path)
+        raise DataError(f"the input is over the limit of {LARGEST_SIDE:,} px", graph.path)
     sides = (*_ROUND_SIDES, *range(DEFAULT_CAP + 1, DEFAULT_CAP + _LONGEST_PERIOD))
     stops = []
     for size in dict.fromkeys((height or side, width or side) for side in sides):
@@ -40,11 +40,11 @@ def _running_size(graph: Graph, nodes: Sequence[Node]) -> tuple[int, int]:
         else:
             return size
     advice = (
-        "Export the model again."
+        "export the model again"
         if height and width
-        else "If the graph holds one size in its constants, export it with that fixed input."
+        else "if the graph holds one size in its constants, export it with that fixed input"
     )
-    raise DataError(f"The graph runs at no size that was tried: {stops[0]}. {advice}", graph.path)
+    raise DataError(f"the graph runs at no size that was tried: {stops[0]}; {advice}", graph.path)
 
 
 def _period(heads: Sequence[Head], traced: Tensors) -> int:

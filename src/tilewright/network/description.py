@@ -106,7 +106,7 @@ class Network:
     def check(self, side: int) -> Verdict:
         """Say whether this model, as exported, runs at `side` and drops no pixel."""
         if not 1 <= side <= LARGEST_SIDE:
-            raise UsageError(f"The tile side must be from 1 to {LARGEST_SIDE}, not {side}.")
+            raise UsageError(f"--size must be from 1 to {LARGEST_SIDE:,}, not {side}")
         verdict = self.layers_at(side)
         if self.fixed_side in (None, side) or not verdict.runs:
             return verdict

@@ -80,7 +80,7 @@ class Graph:
 def load_graph(path: Path) -> Graph:
     model = parse_model(path)
     if len(model.graph.node) > MOST_NODES:
-        raise DataError(f"The graph has over {MOST_NODES} nodes, the most supported.", path=path)
+        raise DataError(f"the graph has more than the limit of {MOST_NODES:,} nodes", path)
     opset = max((o.version for o in model.opset_import if o.domain in ("", "ai.onnx")), default=1)
     constants = {c.name: read_constant(c, path.parent) for c in model.graph.initializer}
     inputs = {i.name: _declared_dims(i) for i in model.graph.input if i.name not in constants}
@@ -114,10 +114,7 @@ def _image_input(inputs: dict[str, tuple[int | None, ...]], path: Path) -> Image
                 channels_last = trailing <= _MOST_CHANNELS_LAST < leading
                 y_axis = rank - 3 if channels_last else rank - 2
                 return ImageInput(name, dims, (y_axis, y_axis + 1))
-    raise DataError(
-        f"No input is declared as an image with 3 or 4 axes (inputs: {', '.join(inputs)}).",
-        path=path,
-    )
+    raise DataError(f"no input ({', '.join(inputs)}) is an image, with 3 or 4 axes", path)
 
 
 def _node(proto: "NodeProto", opset: int, path: Path) -> Node:
@@ -138,7 +135,7 @@ def _node(proto: "NodeProto", opset: int, path: Path) -> Node:
     inputs, outputs = (*proto.input, *_captured(proto)), tuple(proto.output)
     # protobuf hands over text that is not UTF-8 as bytes.
     if not outputs or not all(isinstance(text, str) for text in (op, proto.name, *outputs)):
-        raise DataError(f"The node {proto.name!r} is damaged. Export the model again.", path=path)
+        raise DataError(f"the node {proto.name!r} is damaged; export the model again", path)
     return Node(op, proto.name or outputs[0], inputs, outputs, attributes, opset)
 
 
@@ -154,13 +151,9 @@ def _captured(proto: "NodeProto") -> Iterator[str]:
 def _require_inputs_exist(
     nodes: Sequence[Node], known: set[str], outputs: Sequence[str], path: Path
 ) -> None:
-    known.add("")
-    for node in nodes:
-        for name in node.inputs:
-            if name not in known:
-                message = f"{node.label} reads '{name}', which no earlier node makes."
-                raise DataError(f"{message} Export the model again.", path=path)
-        known.update(node.outputs)
-    for name in outputs:
-        if name not in known:
-            raise DataError(f"No node makes the output '{name}'. Export it again.", path=path)
+    steps = [(node.label, node.inputs, node.outputs) for node in nodes]
+    for label, inputs, made in (*steps, ("the graph's output", outputs, ())):
+        if lacking := [name for name in inputs if name and name not in known]:
+            message = f"{label} reads '{lacking[0]}', which no earlier node makes"
+            raise DataError(f"{message}; export the model again", path)
+        known.update(made)

@@ -31,7 +31,7 @@ def find_heads(graph: Graph, tensors: Tensors) -> tuple[Head, ...]:
     _require_followed(graph, tensors)
     maps = {name: by for name, by in reached.items() if tensors[name].is_map and name in producers}
     if not maps:
-        raise DataError("No output comes from a feature map of the image.", path=graph.path)
+        raise DataError("no output comes from a feature map of the image", graph.path)
     heads = _grouped(maps, tensors)
     return heads[1:] if _is_prototype(heads, graph) else heads
 
@@ -41,9 +41,7 @@ def named_heads(graph: Graph, tensors: Tensors, names: Sequence[str]) -> tuple[H
         if loss := tensors[name].lost:
             raise _not_followed(loss, graph)
         if not tensors[name].is_map:
-            raise UsageError(
-                f"'{name}' is not a feature map: its cells are not a grid on the image."
-            )
+            raise UsageError(f"'{name}' is not a feature map: its cells are no grid on the image")
     return _grouped(dict.fromkeys(names), tensors)
 
 
@@ -57,8 +55,8 @@ def resolve_feature(graph: Graph, name: str) -> str:
     if found := exact or inside:
         return found[-1].outputs[0]
     close = get_close_matches(name, [node.outputs[0] for node in nodes], cutoff=0.3)
-    hint = f" Similar names: {', '.join(close)}." if close else ""
-    raise UsageError(f"{graph.path.name} has no tensor, node or module named '{name}'.{hint}")
+    hint = f"; similar names: {', '.join(close)}" if close else ""
+    raise UsageError(f"{graph.path.name} has no tensor, node or module named '{name}'{hint}")
 
 
 def _require_followed(graph: Graph, tensors: Tensors) -> None:
@@ -84,9 +82,9 @@ def _require_followed(graph: Graph, tensors: Tensors) -> None:
 
 def _not_followed(loss: Loss, graph: Graph) -> DataError:
     return DataError(
-        f"Cannot follow the image through {loss.layer}: {loss.why}. Name feature maps before it "
-        "with `tilewright network --feature`, or set --size and --best-range yourself.",
-        path=graph.path,
+        f"cannot follow the image through {loss.layer}: {loss.why}; name feature maps before it "
+        "with `tilewright network --feature`, or set --size and --best-range yourself",
+        graph.path,
     )
 
 

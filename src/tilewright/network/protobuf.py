@@ -1,6 +1,6 @@
 """Parse an ONNX file, and decode its small constants.
 
-`import onnx` takes a second, twenty times as long as analysing a YOLO. So only the
+`import onnx` takes a second, three times as long as the whole `network` command. So only the
 package's generated schema is loaded, and the rest when a file needs it.
 """
 
@@ -30,11 +30,8 @@ _LARGEST_FILE = 2**31  # protobuf's own limit
 
 def parse_model(path: Path) -> "ModelProto":
     """The model, with its functions inlined. External weights are left where they are."""
-    not_onnx = DataError(
-        "This is not an ONNX model, or it is cut short. Export the model to ONNX first "
-        "(for Ultralytics: yolo export model=MODEL.pt format=onnx dynamic=True).",
-        path=path,
-    )
+    advice = "export it to ONNX, as with `yolo export model=MODEL.pt format=onnx dynamic=True`"
+    not_onnx = DataError(f"not an ONNX model, or one that is cut short; {advice}", path)
     try:
         if not 0 < path.stat().st_size < _LARGEST_FILE:
             raise not_onnx
@@ -47,7 +44,7 @@ def parse_model(path: Path) -> "ModelProto":
     except DecodeError:
         raise not_onnx from None
     except OSError as error:
-        raise DataError(f"Cannot read the model: {error.strerror}.", path=path) from None
+        raise DataError(f"cannot read the model: {error.strerror}", path) from None
     if not model.graph.node or not model.graph.output:
         raise not_onnx
     if model.functions:

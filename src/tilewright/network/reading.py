@@ -16,15 +16,14 @@ def read_network(model: str | PathLike[str], features: Sequence[str] = ()) -> Ne
     `features` names the tensors, nodes or modules to take as heads, as for a backbone.
     Without it, heads are found from the outputs.
     """
-    path = Path(model)
+    path = Path(model).expanduser()
     if not path.is_file():
         known = table.look_up(fspath(model))
         if known is None:
-            raise UsageError(
-                f"{model} is neither an ONNX file nor a known network ({', '.join(table.names())})."
-            )
+            names = ", ".join(table.names())
+            raise UsageError(f"{model} is neither an ONNX file nor a known network ({names})")
         if features:
-            raise UsageError(f"Feature maps can be named only in an ONNX file, not in {model}.")
+            raise UsageError(f"--feature needs an ONNX file, and {model} is only a name")
         return known
     if find_spec("onnx") is None:
         raise MissingExtraError("onnx", "reading an ONNX model")

@@ -54,11 +54,9 @@ def fit_sizing(network: Network, size: int | None = None) -> Sizing:
 def explain_side(network: Network, side: int) -> str:
     """Say whether `side` is usable; if not, which layer is at fault and what to use instead."""
     verdict = network.check(side)
-    if verdict.usable:
+    if network.layers_at(side).usable:  # then only a fixed input can stand in the way
         return f"{verdict}."
     fixed = network.fixed_side
-    if fixed and network.layers_at(side).usable:
-        return f"{verdict}."
     nearest = " and ".join(map(str, network.nearest_usable(side))) or "none"
     export = f" (this export takes {fixed} only)" if fixed else ""
     return f"{verdict}. Nearest usable sides: {nearest}{export}."
@@ -96,4 +94,4 @@ def _tile_side(network: Network, top: float) -> tuple[int, str]:
         return usable.side, f"the smallest usable side {holding}; no multiple of {stride} is usable"
     if running := next((verdict for verdict in verdicts if verdict.runs), None):
         return running.side, f"every side that runs drops pixels; {running}"
-    raise UsageError(f"{network.name} runs at no side from {least} to {beyond}: {verdicts[0]}.")
+    raise UsageError(f"{network.name} runs at no side from {least} to {beyond}: {verdicts[0]}")

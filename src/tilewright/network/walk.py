@@ -1,4 +1,8 @@
-"""Run a graph on what is known of its tensors, in place of their numbers."""
+"""Run a graph on what is known of its tensors, in place of their numbers.
+
+onnx's own shape inference cannot stand in: it loses most shapes of a dynamic export, whose sizes
+are computed in the graph, and it tells neither where a cell looks nor which cells go unread.
+"""
 
 from collections.abc import Callable, Iterable, Sequence
 
@@ -59,10 +63,8 @@ def walk(
             except CannotRunError as cause:
                 raise StoppedError(node, cause) from None
             except (ValueError, LookupError, TypeError, ArithmeticError) as error:
-                message = (
-                    f"{node.label} is not a valid ONNX node ({error}). Export the model again."
-                )
-                raise DataError(message, path=graph.path) from None
+                message = f"{node.label} is not a valid ONNX node ({error}); export the model again"
+                raise DataError(message, graph.path) from None
             tensors.update(zip(node.outputs, results, strict=False))
     return tensors
 

@@ -66,8 +66,13 @@ def matmul(call: Call) -> Tensor:
 
 
 def gemm(call: Call) -> Tensor:
-    labels = ["ki" if call.get("transA") else "ik", "jk" if call.get("transB") else "kj"]
-    return _contract(call.operands[:2], labels, "ij", call.layer)
+    """From opset 29 the left side may have any number of axes."""
+    left: list[Hashable] = [*range(len(call.data.dims) - 1), "inner"]
+    kept = [*left[:-1], "column"]
+    if call.get("transA"):
+        left[-2:] = reversed(left[-2:])
+    right = ["column", "inner"] if call.get("transB") else ["inner", "column"]
+    return _contract(call.operands[:2], [left, right], kept, call.layer)
 
 
 def einsum(call: Call) -> Tensor:

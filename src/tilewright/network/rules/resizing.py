@@ -27,6 +27,8 @@ def resize(call: Call) -> Tensor:
     rank = len(result.dims)
     if call.get("keep_aspect_ratio_policy", "stretch") != "stretch":
         raise CannotFollowError("keep_aspect_ratio_policy has no rule")
+    if call.get("coordinate_transformation_mode") == "tf_crop_and_resize":
+        raise CannotFollowError("tf_crop_and_resize has no rule")
     axes = [positive(axis, rank) for axis in call.get("axes", range(rank))]
     sizes = call.setting("sizes", 3)
     scales = [] if sizes else call.setting("scales", 1 if _is_early(call) else 2)

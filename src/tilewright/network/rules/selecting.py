@@ -28,8 +28,9 @@ def split(call: Call) -> list[Tensor]:
     axis, parts = call.axis(0), len(call.node.outputs)
     size = call.data.dims[axis]
     chunk = -(-size // parts)
-    sizes = call.setting("split", 1) or [chunk] * (parts - 1) + [size - chunk * (parts - 1)]
-    if sum(sizes) != size:
+    last = size - chunk * (parts - 1) if call.get("num_outputs") else chunk  # else all are equal
+    sizes = call.setting("split", 1) or [chunk] * (parts - 1) + [last]
+    if sum(sizes) != size or min(sizes) < 0:
         raise CannotRunError("cannot split its input as it asks", f"{size} into {sizes}")
     return [
         _take(_fresh(call.data), axis, range(end - count, end), call.layer)

@@ -25,7 +25,8 @@ def _on_inputs(rule: Rule, positions: slice) -> Rule:
 _FIRST_AND_FOURTH = slice(0, 4, 3)
 
 _OPERATORS: list[tuple[Rule, str]] = [
-    (windows.convolve, "Conv ConvInteger FusedConv"),
+    (windows.convolve, "Conv ConvInteger"),
+    (windows.convolve_and_add, "FusedConv"),
     (windows.convolve_transposed, "ConvTranspose"),
     (windows.pool, "AveragePool LpPool MaxPool QLinearAveragePool"),
     (windows.pad, "Pad"),
@@ -35,9 +36,10 @@ _OPERATORS: list[tuple[Rule, str]] = [
     (
         joining.pointwise,
         "Acos Acosh Asin Asinh Atan Atanh BatchNormalization BiasGelu Celu Cos Cosh "
-        "DequantizeLinear Dropout Elu Erf Exp FastGelu Gelu HardSigmoid HardSwish IsInf IsNaN "
-        "LRN LeakyRelu Log Mish QLinearLeakyRelu QLinearSigmoid QuantizeLinear QuickGelu Relu "
-        "Selu Shrink Sigmoid Sign Sin Sinh Softplus Softsign Swish Tan Tanh ThresholdedRelu",
+        "DequantizeLinear Dropout Elu Erf Exp Expm1 FastGelu Gelu HardSigmoid HardSwish IsInf "
+        "IsNaN LRN LeakyRelu Log Log1p Mish QLinearLeakyRelu QLinearSigmoid QuantizeLinear "
+        "QuickGelu Relu Selu Shrink Sigmoid Sign Sin Sinh Softplus Softsign Swish Tan Tanh "
+        "ThresholdedRelu",
     ),
     (joining.elementwise, " ".join([*joining.ARITHMETIC, "Mean PRelu Xor"])),
     (joining.clip, "Clip"),

@@ -8,6 +8,7 @@ import numpy as np
 
 from tilewright.network.field import Field
 from tilewright.network.rules.call import Call, positive
+from tilewright.network.rules.joining import elementwise
 from tilewright.network.tensor import CannotFollowError, CannotRunError, Margin, Tensor
 
 _FIRST_SPATIAL_AXIS = 2
@@ -33,6 +34,12 @@ class _Slide(NamedTuple):
 def convolve(call: Call) -> Tensor:
     channels, _, *kernel = _weights(call)
     return _slide_over(call, _with_channels(call, channels), kernel)
+
+
+def convolve_and_add(call: Call) -> Tensor:
+    """onnxruntime's FusedConv, whose fourth input is a map to add, as in a residual block."""
+    result, added = convolve(call), [tensor for tensor in call.inputs[3:] if tensor]
+    return elementwise(Call(call.node, [result, *added])) if added else result
 
 
 def pool(call: Call) -> Tensor:
