@@ -2,6 +2,7 @@ import pickle
 
 import numpy as np
 import pytest
+import tifffile
 from PIL import Image
 
 from tilewright.datasets.pixels import ScenePixels, Wanted
@@ -14,7 +15,10 @@ def scenes(folder, count, suffix=".png", channels=3):
     arrays = np.random.default_rng(0).integers(0, 256, (count, 16, 20, channels), dtype=np.uint8)
     headers = []
     for number, array in enumerate(arrays):
-        Image.fromarray(array).save(folder / f"{number}{suffix}")
+        if suffix == ".tif":  # tiled, so that it stays open
+            tifffile.imwrite(folder / f"{number}.tif", array, tile=(16, 16))
+        else:
+            Image.fromarray(array).save(folder / f"{number}{suffix}")
         headers.append(read_header(folder / f"{number}{suffix}"))
     return arrays, [Wanted(header, default_stretch(header)) for header in headers]
 

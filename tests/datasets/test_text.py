@@ -164,8 +164,9 @@ def test_a_page_of_300_words_has_geometry_for_every_whole_word(tmp_path):
     (tmp_path / "gt_a.txt").write_text("".join(rows))
     dataset = EastDataset(tmp_path, seed=0, empty_share=0)
     crop = dataset.crop(0)
+    dataset.set_epoch(0)
     whole = crop.labels[~crop.labels.ignored].quads.mean(1)
-    found = decode_east(*dataset.sample(crop)[1:3]).quads.mean(1)
+    found = decode_east(*dataset[0][1:3]).quads.mean(1)
     assert len(found) == len(whole) > 150
     assert np.abs(found[:, None] - whole).max(2).min(0).max() < 0.5
 

@@ -11,7 +11,7 @@ from painted_scenes import GROUND, PAINT, offsets, paint, save, ships
 from tilewright.datasets import pixels
 from tilewright.datasets.tiles import TileDataset
 from tilewright.errors import UsageError
-from tilewright.geometry.labels import Flag
+from tilewright.geometry.labels import Flag, Labels
 from tilewright.imagery.raster import open_raster
 from tilewright.planning.planner import plan_scenes
 from tilewright.planning.recipe import Recipe
@@ -195,7 +195,7 @@ def test_changing_a_sample_leaves_the_held_scene_alone(scenes, options):
     for sample in epochs(dataset, 2):
         sample.image[:] = 0
     assert min(sample.image.min() for sample in dataset) == GROUND
-    assert repr(dataset) == f"TileDataset({len(dataset)} train tiles of 160 px from 1 scene)"
+    assert repr(dataset) == f"TileDataset({len(dataset)} train tiles of 160 px)"
 
 
 def test_collating_never_loads_torch(scenes, monkeypatch):
@@ -241,3 +241,47 @@ def test_a_pipeline_that_repeats_objects_is_refused(scenes, monkeypatch):
     step = albumentations.Affine(scale=0.6, border_mode=cv2.BORDER_REFLECT_101, p=1)
     with pytest.raises(UsageError, match="BORDER_CONSTANT"):
         TileDataset(scenes, RECIPE, transform=albumentations.Compose([step]))[0]
+
+
+class Steps:
+    """What we use of `albumentations.Compose`. A step takes and gives (image, keypoints)."""
+
+    processors = to_dict_private = None
+
+    def __init__(self, transforms, keypoint_params=None, p=1):
+        self.transforms, self.p = transforms, p
+
+    def set_random_seed(self, seed):
+        pass
+
+    def __call__(self, image, keypoints):
+        for step in self.transforms:
+            image, keypoints = step(image, keypoints)
+        return {"image": image, "keypoints": keypoints}
+
+
+def test_labels_are_mirrored_and_clipped_with_the_pixels_of_a_pipeline(scenes):
+    steps = Steps(
+        [
+            lambda image, points: (image[:, ::-1], points * (-1, 1) + (159, 0)),
+            lambda image, points: (image[30:, 30:], points - 30),
+        ]
+    )
+    samples = list(TileDataset(scenes, RECIPE, transform=steps, **GEOMETRY_ONLY))
+    assert max(offset for sample in samples for offset in offsets(sample)) < 0.1
+    labels = Labels.concatenate([sample.labels for sample in samples])
+    assert (labels.signed_part_areas() > 0).all()
+    assert labels.points.min() >= 0
+    assert labels.areas.min() > 0.5 * 12 * 28
+
+
+@pytest.mark.parametrize(
+    ("step", "cause"),
+    [
+        (lambda image, points: (image.tolist(), points), "ToTensorV2"),
+        (lambda image, points: (image, [*points, (0, 0)]), "BORDER_CONSTANT"),
+    ],
+)
+def test_a_pipeline_that_labels_cannot_follow_is_refused(scenes, step, cause):
+    with pytest.raises(UsageError, match=cause):
+        TileDataset(scenes[:1], RECIPE, transform=Steps([step]))[0]

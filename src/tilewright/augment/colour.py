@@ -44,7 +44,8 @@ class ColourChange:
     def planes(self, image: Image) -> Image:
         """A changed copy of a (height, width, bands) image, as (bands, height, width)."""
         changed = self._changed(image)
-        return to_planes(image) if changed is image else _planes(changed)
+        is_ready = changed is not image and _is_planar(changed)
+        return changed.transpose(2, 0, 1) if is_ready else to_planes(changed)
 
     def _changed(self, image: Image) -> Image:
         """The result, laid out in memory as the last step left it."""
@@ -159,15 +160,11 @@ def _interleaved(image: Image) -> Image:
     return merged
 
 
-def _planes(image: Image) -> Image:
-    return image.transpose(2, 0, 1) if _is_planar(image) else to_planes(image)
-
-
 def _mean_grey(image: Image) -> float:
     if image.shape[2] != 3:
         return float(image.mean())
     if _is_planar(image):
-        sums = [cv2.sumElems(plane)[0] for plane in _planes(image)]
+        sums = [cv2.sumElems(plane)[0] for plane in image.transpose(2, 0, 1)]
     else:
         sums = list(cv2.sumElems(image)[:3])
     return float(LUMA @ sums) * 3 / image.size

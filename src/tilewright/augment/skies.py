@@ -152,7 +152,7 @@ class Snow(Sky):
 
     def _paint(self, image: Image, cut: Cut, out: Image) -> None:
         _, green, blue = cv2.split(image)
-        hold = cv2.LUT(cv2.subtract(green, blue), _EARTHY)
+        hold: Image = cv2.LUT(cv2.subtract(green, blue), _EARTHY)
         hold += cut(textures.drifts())
         hold += green // 2
         bare = cv2.subtract(cv2.LUT(hold, self._bare), cut(_flakes(self.slant, self._weight)))

@@ -20,8 +20,10 @@ class Symmetry:
     mirrored: bool = False
     turns: int = 0
 
+    @lru_cache  # noqa: B019  (there are only eight)
     def transform(self, side: int) -> Affine:
-        return _transform(self.mirrored, self.turns, side)
+        mirror = Affine(-1, 0, side, 0, 1, 0) if self.mirrored else Affine.identity()
+        return Affine.rotation(-90 * self.turns, (side / 2, side / 2)) @ mirror
 
     def image(self, image: Image) -> Image:
         """The result may be `image` itself."""
@@ -47,11 +49,3 @@ def reverse_outlines(labels: Labels) -> Labels:
     first, size = np.repeat(firsts, sizes), np.repeat(sizes, sizes)
     order = first + (1 + first - np.arange(len(first))) % size
     return replace(labels, points=labels.points[order])
-
-
-@lru_cache
-def _transform(mirrored: bool, turns: int, side: int) -> Affine:
-    transform = Affine(-1, 0, side, 0, 1, 0) if mirrored else Affine.identity()
-    for _ in range(turns):
-        transform = Affine(0, 1, 0, -1, 0, side) @ transform
-    return transform

@@ -176,10 +176,7 @@ class EastDataset(TextCrops):
         )
 
     def __getitem__(self, index: int) -> EastSample:
-        return self.sample(self.crop(index))
-
-    def sample(self, crop: TextCrop) -> EastSample:
-        """The crop with its maps."""
+        crop = self.crop(index)
         return EastSample(crop.image, *self._maps(crop.labels, self.size))
 
 
@@ -203,10 +200,7 @@ class DbDataset(TextCrops):
         )
 
     def __getitem__(self, index: int) -> DbSample:
-        return self.sample(self.crop(index))
-
-    def sample(self, crop: TextCrop) -> DbSample:
-        """The crop with its maps."""
+        crop = self.crop(index)
         return DbSample(crop.image, *self._maps(crop.labels, self.size))
 
 

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 from affine import Affine
+from numpy.random import Generator
 
 from tilewright.augment.colour import ColourJitter
 from tilewright.augment.pipeline import Pipeline
@@ -23,7 +24,7 @@ from tilewright.geometry.neighbours import boxes_near
 from tilewright.geometry.window import Rect
 from tilewright.imagery.resample import render
 from tilewright.planning.blueprint import ScenePlan, Tile
-from tilewright.planning.labelling import LabelRule, sight, window_boxes
+from tilewright.planning.labelling import sight, window_boxes
 from tilewright.planning.planner import plan_scenes
 from tilewright.planning.recipe import Recipe
 from tilewright.planning.weathering import Climate
@@ -37,10 +38,15 @@ _JITTER = ColourJitter(brightness=0.2, contrast=0.2, saturation=0.2, hue=0)
 
 @dataclass(frozen=True, slots=True)
 class _Item:
-    part: int
+    scene: int
+    part: ScenePlan
     tile: Tile
     room: Room
     near: np.ndarray  # the indices of the scene's objects that any variation can show
+
+    @property
+    def labels(self) -> Labels:
+        return self.part.scene.labels[self.near]
 
 
 class TileDataset:
@@ -92,8 +98,7 @@ class TileDataset:
 
         parts = self._plan(scenes, labels)
         self._climate = Climate(parts, recipe) if self._varies else None
-        self._parts = [replace(part, histograms=None) for part in parts]
-        self._items = [item for index in range(len(parts)) for item in self._items_of(index)]
+        self._items = [item for pair in enumerate(parts) for item in self._items_of(*pair)]
         wanted = [Wanted(part.scene.header, part.stretch, len(part.tiles)) for part in parts]
         self._pixels = ScenePixels(wanted, cache, memory)
         self._draws = Draws(len(self._items), recipe.seed if seed is None else seed)
@@ -102,19 +107,15 @@ class TileDataset:
         return len(self._items)
 
     def __repr__(self) -> str:
-        tiles, scenes = (
-            counted(len(self), f"{self._split} tile"),
-            counted(len(self._parts), "scene"),
-        )
-        return f"TileDataset({tiles} of {self.profile.size} px from {scenes})"
+        return f"TileDataset({counted(len(self), self._split + ' tile')} of {self.profile.size} px)"
 
     def __getitem__(self, index: int) -> Sample:
         index, epoch = self._draws.visit(index)
         item = self._items[index]
         if not self._varies:
-            sample = self._render(item, item.tile, self._near(item), epoch)
+            sample = self._render(item, item.tile, item.labels, epoch)
             return replace(sample, image=np.require(sample.image, requirements=["C", "O"]))
-        name = self._parts[item.part].scene.name
+        name = item.part.scene.name
         rng = self._draws.generator(name, "tile", item.tile.window.to_sample[:6], epoch)
         draw = self._draw_mosaic if rng.random() < self._variation.mosaic else self._draw
         sample = draw(item, epoch, rng)
@@ -144,8 +145,8 @@ class TileDataset:
             )
         return [p for p in blueprint.parts if any(t.split == self._split for t in p.tiles)]
 
-    def _items_of(self, index: int) -> Iterator[_Item]:
-        part = self._parts[index]
+    def _items_of(self, index: int, part: ScenePlan) -> Iterator[_Item]:
+        part = replace(part, histograms=None)  # they would travel to every worker
         tiles = [tile for tile in part.tiles if tile.split == self._split]
         low, high = np.hsplit(window_boxes([tile.window for tile in tiles]), 2)
         centre, span = (low + high) / 2, (high - low) * self._variation.reach
@@ -153,36 +154,29 @@ class TileDataset:
         scene = Rect(0, 0, part.scene.header.width, part.scene.header.height)
         validity = part.site.validity if part.site else None
         for tile, near in zip(tiles, nears, strict=True):
-            yield _Item(index, tile, Room(tile.window.region or scene, validity), near)
+            yield _Item(index, part, tile, Room(tile.window.region or scene, validity), near)
 
-    def _near(self, item: _Item) -> tuple[Labels, LabelRule]:
-        part = self._parts[item.part]
-        return part.scene.labels[item.near], part.rule.of_objects(item.near)
-
-    def _draw(
-        self, item: _Item, epoch: int, rng: np.random.Generator, part_of: Rect | None = None
-    ) -> Sample:
-        near = self._near(item)
-        tile = self._variation.place(item.tile, near[0], item.room, rng)
-        if part_of:
-            window = item.room.cropped(tile.window, part_of.width, part_of.height, rng)
-            tile = replace(tile, window=window)
+    def _draw(self, item: _Item, epoch: int, rng: Generator, place: Rect | None = None) -> Sample:
+        """The tile moved and zoomed; for a `place` in a mosaic, a part of it of that size."""
+        near = item.labels
+        tile = self._variation.place(item.tile, near, item.room, rng)
+        if place:
+            tile = replace(tile, window=item.room.cropped(tile.window, place, rng))
         return self._render(item, tile, near, epoch)
 
-    def _render(
-        self, item: _Item, tile: Tile, near: tuple[Labels, LabelRule], epoch: int
-    ) -> Sample:
+    def _render(self, item: _Item, tile: Tile, near: Labels, epoch: int) -> Sample:
         """The image may be a view of the scene."""
-        part = self._parts[item.part]
-        labels = sight(near[0], [tile.window], [tile.resolution], near[1]).in_window(0)
-        raster, weather = self._pixels.raster(item.part), part.weather if tile.weather else None
+        part, raster = item.part, self._pixels.raster(item.scene)
+        rule = part.rule.of_objects(item.near)
+        labels = sight(near, [tile.window], [tile.resolution], rule).in_window(0)
+        weather = part.weather if tile.weather else None
         if self._climate:  # one weather for all of a scene's tiles in an epoch
             weather = self._climate.draw(part, digest(self._draws.seed, epoch))
         if weather:
             raster, tile = raster.with_effect(weather), replace(tile, weather=weather.name)
         return Sample(render(raster, tile.window, copy=False).image, labels, tile, part.scene.name)
 
-    def _draw_mosaic(self, item: _Item, epoch: int, rng: np.random.Generator) -> Sample:
+    def _draw_mosaic(self, item: _Item, epoch: int, rng: Generator) -> Sample:
         """Parts of this tile and three others, unscaled. `tile` and `source` are the first's."""
         side = self.profile.size
         x, y = rng.integers(side // 4, side - side // 4, 2).tolist()

@@ -9,6 +9,7 @@ from tilewright.geometry.arrays import EDGE_TOLERANCE, Bools, Floats
 from tilewright.geometry.labels import Labels
 from tilewright.geometry.window import Rect, Window
 from tilewright.imagery.survey import Validity
+from tilewright.planning.crops import in_view
 
 REACH = 0.25  # of the side: how far a window may move
 _TRIES = 24
@@ -30,7 +31,7 @@ class Room:
         """
         side, ignored = window.width, near.ignored
         boxes = near.transformed(window.to_sample).xyxy
-        (whole,), (touched,) = _in_view(boxes, np.zeros((1, 2)), side)
+        (whole,), (touched,) = in_view(boxes, np.zeros((1, 2)), side)
         held = boxes[whole & ~ignored]
         low = np.ceil(held[:, 2:].max(0, initial=(1 - REACH) * side) - side - EDGE_TOLERANCE)
         high = np.floor(held[:, :2].min(0, initial=REACH * side) + EDGE_TOLERANCE)
@@ -39,7 +40,7 @@ class Room:
         steps[_TRIES // 2 :] *= rng.random((_TRIES // 2, 2)) ** 2  # a crowd leaves only short steps
         steps, good = self._kept_inside(window, steps)
         good &= ((steps >= low) & (steps <= high)).all(1) & steps.any(1)
-        now_whole, now_touched = _in_view(boxes, steps, side)
+        now_whole, now_touched = in_view(boxes, steps, side)
         good &= (now_touched & ~now_whole).sum(1) <= (touched & ~whole).sum()
         good &= ~(now_touched & ~touched)[:, ignored | ~whole.any()].any(1)
         for x, y in steps[good].tolist():
@@ -58,11 +59,11 @@ class Room:
         padded = not self._holds(window)
         return zoomed if padded or (self._holds(zoomed) and not self._meets_holes(zoomed)) else None
 
-    def cropped(self, window: Window, width: int, height: int, rng: np.random.Generator) -> Window:
+    def cropped(self, window: Window, size: Rect, rng: np.random.Generator) -> Window:
         """A random part of the window, on its scene and not its padding as far as it can be."""
         shown = np.array(replace(window, region=self.area).shown_size, int)
-        x, y = rng.integers((shown - (width, height)).clip(0) + 1).tolist()
-        return replace(_shifted(window, x, y), width=width, height=height)
+        x, y = rng.integers((shown - (size.width, size.height)).clip(0) + 1).tolist()
+        return replace(_shifted(window, x, y), width=size.width, height=size.height)
 
     def _kept_inside(self, window: Window, steps: Floats) -> tuple[Floats, Bools]:
         """Steps in the sample, shortened to whole pixels, and which of them stay in the area."""
@@ -91,12 +92,3 @@ class Room:
 
 def _shifted(window: Window, x: float, y: float) -> Window:
     return replace(window, to_sample=Affine.translation(-x, -y) @ window.to_sample)
-
-
-def _in_view(boxes: Floats, origins: Floats, side: int) -> tuple[Bools, Bools]:
-    """(origins, boxes): which are whole in the window at each origin, and which show at all."""
-    starts = origins.T[..., None]  # axis, origin, box
-    low, high = np.ascontiguousarray(boxes.T).reshape(2, 2, 1, -1)
-    whole = (starts <= low + EDGE_TOLERANCE) & (starts >= high - (side + EDGE_TOLERANCE))
-    shown = (starts < high - EDGE_TOLERANCE) & (starts > low - (side - EDGE_TOLERANCE))
-    return whole[0] & whole[1], shown[0] & shown[1]

@@ -8,7 +8,7 @@ from affine import Affine
 
 from tilewright.augment.ranges import Range, as_range
 from tilewright.errors import UsageError
-from tilewright.geometry.arrays import Floats
+from tilewright.geometry.arrays import EDGE_TOLERANCE, Bools, Floats
 from tilewright.geometry.clip import visible_shares
 from tilewright.geometry.labels import Flag, Labels
 from tilewright.geometry.window import Window
@@ -75,7 +75,11 @@ class CropPolicy:
                 places = places.round()  # a plain slice of the image, with no interpolation
             origins = places @ pose
 
-            costs = _costs(low, high, origins, self.size, wants_text)
+            # The cost is the share of words cut, by their bounds, and a wrong kind of crop.
+            whole, shown = np.sum(in_view(np.hstack([low, high]), origins, self.size), axis=2)
+            costs = (shown - whole) / np.maximum(shown, 1)
+            if wants_text is not None:
+                costs += (whole == 0) if wants_text else 1e-6 * (whole > 0)
             choice = costs.argmin()
             if costs[choice] < least:
                 x, y = origins[choice].tolist()
@@ -135,23 +139,10 @@ def words_in(window: Window, words: Labels) -> Labels:
     return words[shown]
 
 
-def _costs(
-    low: Floats, high: Floats, origins: Floats, size: int, wants_text: bool | None
-) -> Floats:
-    """How bad each origin is: the share of its words that it cuts, and a wrong kind of crop.
-
-    Words are judged by their bounds, which can only overstate a cut.
-    """
-    starts = np.ascontiguousarray(origins.T)[:, None]  # axis, word, origin
-    low, high = low.T[..., None], high.T[..., None]
-    within, reaching = (
-        (starts <= low) & (starts >= high - size),
-        (starts < high) & (starts > low - size),
-    )
-    whole, shown = (within[0] & within[1]).sum(0), (reaching[0] & reaching[1]).sum(0)
-    costs: Floats = (shown - whole) / np.maximum(shown, 1)
-    if wants_text:
-        costs += whole == 0
-    elif wants_text is not None:
-        costs += 1e-6 * (whole > 0)
-    return costs
+def in_view(boxes: Floats, origins: Floats, side: int) -> tuple[Bools, Bools]:
+    """(origins, boxes): which are whole in the square at each origin, and which show at all."""
+    starts = origins.T[..., None]  # axis, origin, box
+    low, high = np.ascontiguousarray(boxes.T).reshape(2, 2, 1, -1)
+    whole = (starts <= low + EDGE_TOLERANCE) & (starts >= high - (side + EDGE_TOLERANCE))
+    shown = (starts < high - EDGE_TOLERANCE) & (starts > low - (side - EDGE_TOLERANCE))
+    return whole[0] & whole[1], shown[0] & shown[1]

@@ -89,9 +89,8 @@ def add_weather(
     }
     chosen = [index for index, (lot, _) in draws.items() if lot < recipe.weather_share]
     chosen = chosen or sorted(draws, key=lambda index: draws[index][0])[:1]
-    for index, levels in zip(
-        chosen, _measure_levels([parts[i] for i in chosen], work), strict=True
-    ):
+    measured = _measure_levels([parts[index] for index in chosen], work)
+    for index, levels in zip(chosen, measured, strict=True):
         if levels is not None:
             part = parts[index]
             weather = draws[index][1].fit(part, levels, recipe.weather_strength, recipe.seed)

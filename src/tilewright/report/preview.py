@@ -1,18 +1,22 @@
 """A sheet of text samples, each beside its target maps."""
 
 from pathlib import Path
+from typing import Literal
 
 import cv2
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from tilewright.atomic import write_atomic
-from tilewright.datasets.text import DbDataset, DbSample, EastDataset, EastSample
+from tilewright.datasets.text import TextCrops
 from tilewright.errors import UsageError
+from tilewright.geometry.labels import Labels
 from tilewright.imagery.encode import encode_tile
 from tilewright.report.drawing import Picture, draw_labels, to_picture
 from tilewright.scenes.scene import SceneSet
 from tilewright.seeds import generator
+from tilewright.targets.db import db_maps
+from tilewright.targets.east import east_maps
 from tilewright.targets.words import Map
 
 MAX_SAMPLES = 64
@@ -27,7 +31,7 @@ def write_preview(
     scenes: SceneSet,
     out: Path,
     *,
-    maps: str = "east",
+    maps: Literal["east", "db"] = "east",
     count: int = 4,
     size: int = 512,
     seed: int = 0,
@@ -39,23 +43,15 @@ def write_preview(
         raise UsageError(f"{out} is one of the source images; give another name")
     if not 1 <= count <= MAX_SAMPLES:
         raise UsageError(f"--count must be from 1 to {MAX_SAMPLES}, not {count}")
-    kind = {"east": EastDataset, "db": DbDataset}.get(maps)
-    if kind is None:
-        raise UsageError(f"--maps must be east or db, not {maps!r}")
-    dataset = kind(scenes, size=size, seed=seed, dtype="uint8", empty_share=0)
+    dataset = TextCrops(scenes, size=size, seed=seed, dtype="uint8", empty_share=0)
 
     worded = [i for i, scene in enumerate(dataset.scenes) if not scene.labels.ignored.all()]
     rows = []
     for index in np.resize(generator(seed, "preview").permutation(worded), count):
         crop = dataset.crop(index)
-        sample = dataset.sample(crop)
-        outlined = draw_labels(
-            crop.image.transpose(1, 2, 0),
-            crop.labels,
-            thickness=max(1, size // _PANEL),
-        )
-        panels = _east_panels(sample) if isinstance(sample, EastSample) else _db_panels(sample)
-        rows.append([(crop.source, outlined), *panels])
+        image, thickness = crop.image.transpose(1, 2, 0), max(1, size // _PANEL)
+        panels = {"east": _east_panels, "db": _db_panels}[maps](crop.labels, size)
+        rows.append([(crop.source, draw_labels(image, crop.labels, thickness=thickness)), *panels])
     try:
         out.parent.mkdir(parents=True, exist_ok=True)
         write_atomic(out, encode_tile(_sheet(rows), "png", 0))
@@ -63,7 +59,8 @@ def write_preview(
         raise UsageError(f"cannot write {out}: {error.strerror}; give another place") from None
 
 
-def _east_panels(sample: EastSample) -> list[tuple[str, Picture]]:
+def _east_panels(words: Labels, size: int) -> list[tuple[str, Picture]]:
+    sample = east_maps(words, size)
     positive = sample.score[0] > 0
     panels = [("score", to_picture(sample.score[0]))]
     for edge, distances in zip(("top", "bottom", "left", "right"), sample.geometry, strict=False):
@@ -77,9 +74,9 @@ def _east_panels(sample: EastSample) -> list[tuple[str, Picture]]:
     return [*panels, ("ignored", to_picture(sample.ignored[0]))]
 
 
-def _db_panels(sample: DbSample) -> list[tuple[str, Picture]]:
-    names = (name.replace("_", " ") for name in sample._fields[1:])
-    return list(zip(names, map(to_picture, sample[1:]), strict=True))
+def _db_panels(words: Labels, size: int) -> list[tuple[str, Picture]]:
+    maps = db_maps(words, size)._asdict()
+    return [(name.replace("_", " "), to_picture(values)) for name, values in maps.items()]
 
 
 def _heat(shares: Map, shown: np.ndarray) -> Picture:
