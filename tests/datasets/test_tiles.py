@@ -2,6 +2,8 @@ import multiprocessing
 import pickle
 import sys
 from concurrent.futures import ProcessPoolExecutor
+from dataclasses import replace
+from types import SimpleNamespace
 
 import cv2
 import numpy as np
@@ -205,14 +207,16 @@ def test_collating_never_loads_torch(scenes, monkeypatch):
     assert "torch" not in sys.modules
 
 
-def test_a_batch_suits_torchvision(scenes):
-    torch = pytest.importorskip("torch")
-    dataset = TileDataset(scenes, RECIPE)
-    samples = [dataset[0], dataset[-1]]
-    images, targets = dataset.collate(samples)
-    assert np.allclose(images[0].numpy() * 255, samples[0].image.transpose(2, 0, 1), atol=1e-4)
-    assert targets[0]["labels"].tolist() == [1] * len(samples[0].labels)
-    assert (targets[1]["boxes"].shape, targets[1]["labels"].dtype) == ((0, 4), torch.int64)
+def test_a_batch_suits_torchvision(scenes, monkeypatch):
+    monkeypatch.setitem(sys.modules, "torch", SimpleNamespace(from_numpy=np.asarray))
+    boxes = [(1, 2, 30, 40), (5, 5, 9, 9), (100, 7, 100 + 1e-7, 20)]
+    labels = Labels.from_xyxy(boxes, [4, 0, 0], flags=[0, Flag.IGNORED, 0])
+    sample = replace(TileDataset(scenes[:1], RECIPE)[0], labels=labels)
+    images, targets = TileDataset.collate([sample, replace(sample, labels=Labels.empty())])
+    assert np.allclose(images[0] * 255, sample.image.transpose(2, 0, 1), atol=1e-4)
+    assert (targets[0]["boxes"].tolist(), targets[0]["labels"].tolist()) == ([[1, 2, 30, 40]], [5])
+    assert (targets[1]["boxes"].shape, targets[1]["labels"].dtype) == ((0, 4), np.int64)
+    assert TileDataset.collate([sample], floats=False)[0][0].dtype == np.uint8
 
 
 @pytest.mark.parametrize(

@@ -104,16 +104,16 @@ class ColourJitter:
         return ColourChange(brightness, contrast, saturation, hue, order)
 
 
-def to_planes(image: Image, out: Image | None = None) -> Image:
+def to_planes(image: Image) -> Image:
     """A (bands, height, width) copy of a (height, width, bands) image."""
-    out = np.empty((image.shape[2], *image.shape[:2]), image.dtype) if out is None else out
+    out = np.empty((image.shape[2], *image.shape[:2]), image.dtype)
     cv2.split(image, list(out))
     return out
 
 
-def normalise(planes: Image, mean: ArrayLike, std: ArrayLike, out: Image | None = None) -> Image:
+def normalise(planes: Image, mean: ArrayLike = 0, std: ArrayLike = 1) -> Image:
     """Map 8-bit (bands, height, width) planes to float32 `(value / 255 - mean) / std`."""
-    out = np.empty(planes.shape, np.float32) if out is None else out
+    out = np.empty(planes.shape, np.float32)
     gains = np.divide(np.ones(len(planes)), std)
     offsets = np.multiply(-gains, mean)
     for plane, result, gain, offset in zip(planes, out, gains, offsets, strict=True):

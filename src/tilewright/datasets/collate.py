@@ -22,30 +22,12 @@ def collate_tiles(
     """
     if (torch := sys.modules.get("torch")) is None:  # whoever has a DataLoader has loaded it
         raise UsageError("collate_tiles makes PyTorch tensors: import torch first")
-    shapes = [(sample.image.shape[2], *sample.image.shape[:2]) for sample in samples]
-    sizes = [sample.image.size for sample in samples]
-    pixels = np.empty(sum(sizes), np.float32 if floats else samples[0].image.dtype)
-    boxes, classes = [], []
-    for sample, shape, flat in zip(
-        samples, shapes, np.split(pixels, np.cumsum(sizes)), strict=False
-    ):
-        if sample.image.dtype == np.uint8 and floats:
-            normalise(to_planes(sample.image), 0, 1, flat.reshape(shape))
-        else:
-            to_planes(sample.image, flat.reshape(shape))
-        own = sample.labels.xyxy.astype(np.float32)
+    tensor, images, targets = torch.from_numpy, [], []
+    for sample in samples:
+        planes, boxes = to_planes(sample.image), sample.labels.xyxy.astype(np.float32)
+        images.append(tensor(normalise(planes) if floats and planes.dtype == np.uint8 else planes))
         # torchvision refuses a box that rounding has left without width or height.
-        kept = ~sample.labels.ignored & (own[:, 2:] > own[:, :2]).all(1)
-        boxes.append(own[kept])
-        classes.append(sample.labels.class_ids[kept] + 1)
-
-    # Each is a view of one tensor, since a worker pays for every block that it hands over.
-    images = torch.from_numpy(pixels).split(sizes)
-    box_views, class_views = (
-        torch.from_numpy(np.concatenate(arrays)).split([len(array) for array in arrays])
-        for arrays in (boxes, classes)
-    )
-    return (
-        [image.view(shape) for image, shape in zip(images, shapes, strict=True)],
-        [{"boxes": b, "labels": c} for b, c in zip(box_views, class_views, strict=True)],
-    )
+        kept = ~sample.labels.ignored & (boxes[:, 2:] > boxes[:, :2]).all(1)
+        class_ids = sample.labels.class_ids[kept]
+        targets.append({"boxes": tensor(boxes[kept]), "labels": tensor(class_ids + 1)})
+    return images, targets
