@@ -35,3 +35,13 @@ def test_a_wrong_call_changes_nothing(folder, name, count, cause):
     with pytest.raises(UsageError, match=cause):
         preview(folder, folder / name, count=count)
     assert {path: path.read_bytes() for path in folder.iterdir()} == before
+
+
+def test_faults_and_unreachable_words_are_plain_notes(folder, capsys, recwarn):
+    Image.new("RGB", (400, 50)).save(folder / "strip.png")
+    (folder / "gt_strip.txt").write_text("5,10,5,40,395,40,395,10,anticlockwise\n")
+    preview(folder, folder / "out/sheet.png", count=1, size=64)
+    notes = capsys.readouterr().err
+    assert "1 fault in the data" in notes
+    assert "50% of the words are too long" in notes
+    assert not recwarn

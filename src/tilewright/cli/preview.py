@@ -1,6 +1,7 @@
 """`tilewright preview`"""
 
 import sys
+import warnings
 from pathlib import Path
 from typing import Literal
 
@@ -41,7 +42,8 @@ def preview(
     from tilewright.scenes.opening import open_scenes
 
     scenes = open_scenes(src, **(source or SourceFlags()).keywords)
-    write_preview(scenes, out, maps=maps, count=count, size=size, seed=seed)
-    if faults := describe_faults(scenes):
-        note(faults)
+    with warnings.catch_warnings(record=True, action="always", category=UserWarning) as caught:
+        write_preview(scenes, out, maps=maps, count=count, size=size, seed=seed)
+    for message in filter(None, [describe_faults(scenes), *(one.message for one in caught)]):
+        note(str(message))
     print(f"Wrote {out}", file=sys.stderr)
