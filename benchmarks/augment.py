@@ -205,8 +205,8 @@ def dataset(rounds, folder):
     cases = {
         "defaults": ({}, True),
         "defaults, uint8": ({}, False),
-        "no colour or noise, uint8": (PLAIN, False),
-        "the same, memory=0": (PLAIN | {"memory": 0}, False),
+        "no colour or noise": (PLAIN, True),
+        "no colour or noise, uint8, memory=0": (PLAIN | {"memory": 0}, False),
     }
     for workers in (0, WORKERS):
         load = partial(
