@@ -118,7 +118,13 @@ def test_classes_that_windows_would_take_for_one_file_get_a_file_each(run, tmp_p
 
 def test_a_broken_image_is_named_and_the_rest_is_done(run, tmp_path):
     (tmp_path / "set" / "images" / "broken.jpg").write_bytes(b"\xff\xd8\xff")
-    assert "broken.jpg" in run("predict set/images --model m.onnx -o x.json", code=1).err
+    whole = (tmp_path / "set" / "images" / "empty.tif").read_bytes()
+    (tmp_path / "set" / "images" / "cut-short.tif").write_bytes(whole[: len(whole) // 2])
+    printed = run("predict set/images --model m.onnx -o x.json", code=1).err
+    assert "broken.jpg" in printed
+    assert "cut-short.tif" in printed
+    assert "broken.jpg" in run("predict set/images/broken.jpg --model m.onnx -o y.json", code=1).err
+    assert not (tmp_path / "y.json").exists()
     assert figures(run, "x.json") == {"mAP": 1}
 
 
@@ -143,6 +149,8 @@ def test_nothing_is_replaced_unasked_and_an_image_never(run, tmp_path):
         ("-o out --to pascal", "no format"),
         ("-o m.onnx/x.json", "cannot write in"),
         ("-o out --size 96", "side of 64"),
+        ("-o out --size 64 --profile tiles", "leave --size out"),
+        ("-o x.png --to coco", "is a picture"),
         ("-o out --confidence 25", "between 0 and 1"),
     ],
 )
@@ -183,6 +191,9 @@ def test_coco_results_by_id_merge_back_and_geojson_needs_the_source(run, tmp_pat
     run("merge results.json tiles -o x.geojson --source set --picture drawn")
     assert figures(run, "x.geojson") == {"mAP": 1}
     assert len(list((tmp_path / "drawn").rglob("*.jpg"))) == 2
+    assert "has only train" in run("merge results.json tiles -o y.json --split val", code=2).err
+    Image.new("RGB", (99, 99)).save("set/images/empty.tif")
+    assert "that was cut" in run("merge results.json tiles -o y.json --source set", code=1).err
 
 
 def test_merging_drops_specks_at_a_coarse_resolution_as_predict_does(run, tmp_path):

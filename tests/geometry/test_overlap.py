@@ -53,15 +53,19 @@ def test_touching_and_absent_polygons_make_no_pairs():
         assert len(overlapping_pairs(*arrays)) == 0
 
 
-def test_quads_of_any_shape_share_the_area_that_shapely_finds():
+@pytest.mark.parametrize("cut", [False, True])
+def test_small_polygons_of_any_shape_share_the_area_that_shapely_finds(cut):
     """Whole-number corners far from the origin: edges coincide, touch, and run straight down."""
     random = np.random.default_rng(0)
     corners = random.integers(0, 6, (200, 4, 2)) + random.integers(0, 9, (200, 1, 2)) + 1e5
     quads = shapely.polygons(corners)
     quads = quads[shapely.is_valid(quads)]
+    if cut:  # into three to eight corners, or two parts
+        quads = shapely.intersection(quads, shapely.box(*np.array([3.5, 3.5, 9.5, 9.5]) + 1e5))
+        quads = quads[np.isin(shapely.get_type_id(quads), (3, 6))]
     pairs = overlapping_pairs(quads, quads)
     ours = np.zeros((len(quads), len(quads)))
     ours[pairs.first, pairs.second] = pairs.shared
     theirs = shapely.area(shapely.intersection(quads[:, None], quads))
-    assert np.array_equal(ours > 0, theirs > 0)
+    assert np.array_equal(ours > 0, theirs > 1e-8)
     assert ours == pytest.approx(theirs, abs=1e-8)

@@ -9,6 +9,7 @@ from inference import tiny_models
 from inference.stand_ins import assert_same_objects, tilted
 
 from tilewright.errors import DataError, UsageError
+from tilewright.inference.east_head import EastHead
 from tilewright.inference.onnx_detector import OnnxDetector
 from tilewright.inference.suppression import suppress_oriented, suppress_upright
 from tilewright.planning.profile import Profile
@@ -52,6 +53,25 @@ def test_east_is_normalised_as_its_data_set_and_decoded(tmp_path):
     image[20, 32, 0], image[40, 12, 0] = 255, 220  # 220 is 0.86, but 0.73 once normalised
     (found,) = OnnxDetector(tiny_models.east(tmp_path / "east.onnx"))([image])
     assert found.xyxy.tolist() == [[24, 12, 40, 28]]
+
+
+def test_east_s_eight_corner_offsets_are_decoded_too():
+    score, geometry = np.zeros((1, 16, 16), np.float32), np.zeros((8, 16, 16), np.float32)
+    corners = np.array([[22, 10], [45, 14], [43, 28], [20, 25]])
+    score[0, 5, 8], geometry[:, 5, 8] = 1, ((32, 20) - corners).ravel()  # the point less each
+    assert EastHead("rbox").decode([geometry, score], 64).quads.tolist() == [corners.tolist()]
+
+
+def test_a_model_of_no_known_family_or_input_is_refused(tmp_path):
+    model = onnx.load(path := tiny_models.yolo(tmp_path / "m.onnx"))
+    del model.metadata_props[:]
+    onnx.save(model, path)
+    with pytest.raises(DataError, match="neither Ultralytics' metadata nor EAST's"):
+        OnnxDetector(path)
+    model.graph.input[0].type.tensor_type.shape.dim[3].dim_param = "width"
+    onnx.save(model, path)
+    with pytest.raises(DataError, match="one float input of"):
+        OnnxDetector(path)
 
 
 def test_without_a_profile_the_model_gives_side_channels_and_classes(tmp_path):

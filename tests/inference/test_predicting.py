@@ -148,6 +148,12 @@ def test_progress_ends_at_the_total_and_a_failing_detector_leaves_no_thread():
         ({"batch": 0}, "--batch"),
         ({"native": 0.5}, "--native"),
         ({"merge_iou": 50}, "--merge-iou"),
+        ({"image": [painted()]}, "not list"),
+        ({"image": np.zeros((0, 9))}, "height x width x bands"),
+        (
+            {"image": painted() / 255, "profile": tw.Profile(size=64, source_dtypes=["uint8"])},
+            "8-bit",
+        ),
         ({"image": np.zeros((3, 300, 400), np.uint8)}, "bands .* last"),
     ],
 )

@@ -122,6 +122,17 @@ def test_coco_files_score_as_in_pycocotools(tmp_path, capsys):
     assert list(ours.figures.values()) == pytest.approx(theirs.stats[[0, 1, 2, 3, 4, 5, 8]])
 
 
+def test_coco_ids_that_could_be_those_of_two_files_are_refused(tmp_path):
+    results, truth = coco_files(tmp_path)
+    (folder := tmp_path / "annotations").mkdir()
+    for name in ("day", "night"):
+        (folder / f"{name}.json").write_text(truth.read_text().replace("photo", name))
+    with pytest.raises(tw.DataError, match="choose one with --labels"):
+        tw.evaluate(results, folder)
+    chosen = tw.evaluate(results, folder, labels=folder / "day.json")
+    assert chosen.figures == tw.evaluate(results, truth).figures
+
+
 def test_coco_s_cap_on_detections_is_named_and_can_be_lifted(tmp_path):
     places = [quad(20 * column) for column in range(150)]
     truth = write(tmp_path / "labelTxt", a=[f"{place} ship 0" for place in places])
@@ -171,6 +182,7 @@ def test_bare_ids_are_those_of_a_truth_that_has_ids_and_unlabelled_images_may_co
     scores = tw.evaluate(results, truth)
     assert scores.classes == {"ship": (1, 1, 1)}
     assert {finding.kind for finding in scores.findings} == {"missing-image", "class-ids"}
+    assert tw.evaluate(results, tw.open(truth)).classes == scores.classes
     assert tw.evaluate(results, truth, missing_labels="background").classes == {"ship": (1, 2, 0.5)}
 
 
@@ -194,6 +206,24 @@ def test_results_saved_with_a_bom_crlf_tabs_and_blank_lines_read_the_same(tmp_pa
 def test_results_that_cannot_be_scored_are_refused(tmp_path, truth, files, message):
     with pytest.raises(tw.DataError, match=message):
         tw.evaluate(write(tmp_path / "results", **files), truth)
+
+
+def test_a_weak_model_that_reports_only_a_class_that_the_truth_lacks_scores_zero(tmp_path, truth):
+    results = write(tmp_path / "results", Task1_bus=[f"a 1 {quad(0)}"], Task1_ship=[])
+    assert tw.evaluate(results, truth).figures == {"mAP": 0}
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("// run 3\n[]", r"results.json:1: JSON is malformed"),
+        ('[{"image_id": "a", "category_id": 1, "score": 1}]', "result 1 has no bbox"),
+    ],
+)
+def test_a_results_list_that_cannot_be_read_gets_its_cause(tmp_path, truth, text, message):
+    (tmp_path / "results.json").write_text(text)
+    with pytest.raises(tw.DataError, match=message):
+        tw.evaluate(tmp_path / "results.json", truth)
 
 
 def test_two_runs_in_one_folder_are_refused(tmp_path, truth):

@@ -109,6 +109,14 @@ LAYERS = {
         "Unsqueeze", g.op("ReduceMean", x, [1], keepdims=0), [1]
     ),
     "gather a channel": lambda g, x: g.op("Unsqueeze", g.op("Gather", x, 0, axis=1), [1]),
+    "squeeze the channel": lambda g, x: g.op("Unsqueeze", g.op("Squeeze", x, [1]), [-3]),
+    "flatten and restore": lambda g, x: g.op("Reshape", g.op("Flatten", x), g.op("Shape", x)),
+    "tile the channel": lambda g, x: g.conv(g.op("Tile", x, [1, 2, 1, 1]), channels=(2, 1)),
+    "expand the channel": lambda g, x: g.conv(g.op("Expand", x, [1, 2, 1, 1]), channels=(2, 1)),
+    "implicit einsum": lambda g, x: through_tokens(
+        g, x, lambda t: g.op("Einsum", t, ONE, equation="...c,cd")
+    ),
+    "symmetric resize": resized(2, "linear", "half_pixel_symmetric"),
     "quantised": quantised,
     "quantised dynamically": quantised_dynamically,
     "cubic": resized(2, "cubic", "half_pixel"),
@@ -196,6 +204,10 @@ GLOBAL_LAYERS = {
     "squeeze and excite": lambda g, x: g.op("Mul", x, g.op("GlobalAveragePool", x, name="culprit")),
     "mean of each row": lambda g, x: g.op("Mul", x, g.op("ReduceMean", x, [3], name="culprit")),
     "pool as wide as the map": lambda g, x: g.op("Mul", x, g.pool(x, 32, 32), name="culprit"),
+    "mean and variance": lambda g, x: g.op("MeanVarianceNormalization", x, name="culprit"),
+    "one cell resized": lambda g, x: g.op(
+        "Add", x, g.resize(g.pool(x, 32, 32), 32, name="culprit")
+    ),
     "instance norm": lambda g, x: g.op("InstanceNormalization", x, ONE[0], ONE[0], name="culprit"),
 }
 

@@ -9,11 +9,12 @@ import numpy as np
 import shapely
 from numpy.typing import NDArray
 
-from tilewright.geometry.arrays import Bools, Floats, Ints
+from tilewright.geometry.arrays import Bools, Floats, Ints, offsets_from
 
 Polygons = NDArray[np.object_]
 
 _PAIRS_AT_ONCE = 2048  # their temporary arrays stay in the processor's cache
+_MOST_RING_POINTS = 7  # with the first repeated; a hole or a second part would take eight
 _ROUNDING = 1e-9  # of the smaller polygon's area
 
 
@@ -82,18 +83,21 @@ class _Measured:
     bounds: Floats
     areas: Floats
     upright: Bools  # the polygon fills its bounding box
-    is_quad: Bools
+    counts: Ints  # of points
 
     @classmethod
     def of(cls, polygons: Polygons) -> "_Measured":
         bounds, areas = shapely.bounds(polygons).reshape(-1, 4), shapely.area(polygons)
         box_areas = (bounds[:, 2:] - bounds[:, :2]).prod(axis=1)
-        is_quad = shapely.get_num_coordinates(polygons) == 5
-        return cls(polygons, bounds, areas, areas >= box_areas * (1 - 1e-12), is_quad)
+        counts = shapely.get_num_coordinates(polygons).astype(np.int64)
+        return cls(polygons, bounds, areas, areas >= box_areas * (1 - 1e-12), counts)
 
-    def rings(self, quads: Ints) -> Floats:
-        """(2, 5, N) x and y round each of these quads, back to its first corner."""
-        return shapely.get_coordinates(self.polygons[quads]).reshape(-1, 5, 2).T.copy()
+    def rings(self, which: Ints) -> Floats:
+        """(2, K, N) x and y round each of these polygons. Shorter ones repeat their last point."""
+        counts = self.counts[which]
+        steps = np.minimum(np.arange(counts.max())[:, None], counts - 1)
+        points = shapely.get_coordinates(self.polygons[which])
+        return points.T.take(offsets_from(counts)[:-1] + steps, axis=1)
 
 
 def _shared_areas(
@@ -107,12 +111,14 @@ def _shared_areas(
     smaller = np.minimum(these.areas[left], those.areas[right])
     shared = np.minimum(shared, smaller)
     hard = (shared > least) & ~(these.upright[left] & those.upright[right])
-    quads = np.flatnonzero(hard & these.is_quad[left] & those.is_quad[right])
-    for start in range(0, len(quads), _PAIRS_AT_ONCE):
-        some = quads[start : start + _PAIRS_AT_ONCE]
+    counts = np.maximum(these.counts[left], those.counts[right])
+    few = np.flatnonzero(hard & (counts <= _MOST_RING_POINTS))
+    few = few[np.argsort(counts[few], kind="stable")]
+    for start in range(0, len(few), _PAIRS_AT_ONCE):
+        some = few[start : start + _PAIRS_AT_ONCE]
         areas = _shared_by_rings(these.rings(left[some]), those.rings(right[some]))
         shared[some] = np.where(areas > _ROUNDING * smaller[some], areas, 0)
-    hard[quads] = False
+    hard[few] = False
     shared[hard] = shapely.area(
         shapely.intersection(these.polygons[left[hard]], those.polygons[right[hard]])
     )

@@ -24,15 +24,15 @@ class Catalogue:
     on_disk: bool = True
     side: int | None = None  # of every image, if they are tiles
     coco_tables: Sequence[Path] = ()  # the COCO files that number these images
-    _headers: dict[int, Header] = field(default_factory=dict)
+    read: dict[int, Header] = field(default_factory=dict)  # the headers so far
 
     @classmethod
     def of_names(cls, names: Sequence[str], root: Path) -> "Catalogue":
         """From relative POSIX paths with a suffix. Nothing is ever opened by these names."""
-        paths = [PurePosixPath(name) for name in names]
-        parents = {path.parent for path in paths}
-        folders = {parent: Folder(root / parent, parent.parts, None) for parent in parents}
-        return cls([file_in(folders[path.parent], path.name) for path in paths], on_disk=False)
+        paths = [name.rpartition("/") for name in names]
+        parents = {parent: PurePosixPath(parent) for parent, _, _ in paths}
+        folders = {key: Folder(root / path, path.parts, None) for key, path in parents.items()}
+        return cls([file_in(folders[parent], name) for parent, _, name in paths], on_disk=False)
 
     def __len__(self) -> int:
         return len(self.images)
@@ -42,9 +42,9 @@ class Catalogue:
         return ImageIndex(self.images)
 
     def header(self, image: int) -> Header:
-        if image not in self._headers:
-            self._headers[image] = read_header(self.images[image].path)
-        return self._headers[image]
+        if image not in self.read:
+            self.read[image] = read_header(self.images[image].path)
+        return self.read[image]
 
     def headers(self) -> list[Header]:
         return [self.header(image) for image in range(len(self))] if self.on_disk else []

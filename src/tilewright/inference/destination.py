@@ -1,7 +1,7 @@
 """Where results go: one file, or a folder in a format's usual layout."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from tilewright.atomic import write_atomic
@@ -10,6 +10,7 @@ from tilewright.errors import UsageError
 from tilewright.formats.table import WRITERS
 from tilewright.formats.writing import Feature, Page, Writer
 from tilewright.formats.yolo_writers import BoxWriter, OrientedWriter, OutlineWriter
+from tilewright.geometry.labels import Labels
 from tilewright.inference.dota_results import DotaResultWriter
 from tilewright.inference.scores import scores_of
 from tilewright.scenes.scene import SceneSet
@@ -73,7 +74,8 @@ class Destination:
 
     def targets(self, scenes: SceneSet) -> list[Path]:
         """The files that results for these scenes will be written to."""
-        return [path for path, _ in self._files(scenes)]
+        blank = [replace(scene, labels=Labels.empty()) for scene in scenes]
+        return [path for path, _ in self._files(replace(scenes, scenes=blank))]
 
     def write(self, scenes: SceneSet) -> list[str]:
         """Returns a remark for each thing that the format could not hold."""

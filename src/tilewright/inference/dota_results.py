@@ -19,6 +19,7 @@ from tilewright.geometry.labels import Labels
 from tilewright.inference.scores import scores_of
 
 PREFIX = "Task1_"
+_NUMBERS = " %.6f" + " %.2f" * 8 + "\n"
 _UNSAFE_IN_A_NAME = re.compile(r'[\x00-\x1f<>:"/\\|?*%]')
 
 
@@ -60,11 +61,9 @@ class DotaResultWriter(Writer):
     def piece(self, page: Page) -> Any:
         labels, image = page.labels, " ".join(page.image.rpartition(".")[0].splitlines())
         quads = quads_inside(labels, page.width, page.height).reshape(-1, 8).round(2) + 0.0
-        rows = zip(labels.class_ids.tolist(), scores_of(labels), quads.tolist(), strict=True)
-        return [
-            (class_id, f"{image} {score:.6f} {' '.join(map(str, quad))}\n")
-            for class_id, score, quad in rows
-        ]
+        rows = np.column_stack([scores_of(labels), quads]).tolist()
+        texts = [image + _NUMBERS % tuple(row) for row in rows]
+        return list(zip(labels.class_ids.tolist(), texts, strict=True))
 
     def set_files(self, pieces: Pieces, class_names: Sequence[str], channels: int = 3) -> Files:
         """Every class gets a file, even an empty one: DOTA's scorer opens them all."""

@@ -84,7 +84,7 @@ def evaluate(
         figures = icdar_figures(results.labels, known.labels, iou)
         return Scores(protocol, len(known.labels), figures, {}, (*findings, *results.findings))
 
-    results = _named(results, known, classes).with_classes(known.class_names)
+    results = _in_classes_of(known, _named(results, known, classes))
     names, found = results.class_names, Labels.concatenate(results.labels)
     if protocol == "dota":
         precisions = dota_precisions(results.labels, known.labels, len(names), iou)
@@ -133,6 +133,14 @@ def _named(results: Results, known: Truth, classes: Sequence[str] | None) -> Res
     return replace(results, findings=[*results.findings, Finding("class-ids", message)])
 
 
+def _in_classes_of(known: Truth, results: Results) -> Results:
+    own, paired = set(results.class_names), results.with_classes(known.class_names)
+    if own and own == set(paired.class_names[len(known.class_names) :]):
+        ours, theirs = listed(results.class_names), listed(known.class_names)
+        raise DataError(f"no class of the results ({ours}) is among the truth's ({theirs})")
+    return paired
+
+
 def _silent_images(results: Results, known: Truth) -> Iterator[Finding]:
     with_objects = {at for at, own in enumerate(known.labels) if not own.ignored.all()}
     if silent := with_objects - results.mentioned:
@@ -146,10 +154,6 @@ def _silent_images(results: Results, known: Truth) -> Iterator[Finding]:
 def _class_findings(scores: dict[str, ClassScore], truth: Sequence[str]) -> Iterator[Finding]:
     found = {name: score.ap for name, score in scores.items() if score.detections}
     foreign = [name for name in found if name not in truth]
-    if foreign and len(foreign) == len(found):
-        raise DataError(
-            f"no class of the results ({listed(foreign)}) is among the truth's ({listed(truth)})"
-        )
     if foreign:
         message = f"the truth has no class {listed(foreign)}; those boxes are not scored"
         yield Finding("unknown-class", message)

@@ -56,7 +56,7 @@ class OnnxDetector:
         limits = {name: value for name, value in given.items() if value is not None}
         for name, value in limits.items():
             check_threshold(f"--{name}", value)
-        self.path = Path(model)
+        self.path = Path(model).expanduser()
         self._session = _open_session(self.path)
         self._input, shape, self._dtype = self._image_input()
         fixed_batch, self.channels, self.side, _ = shape

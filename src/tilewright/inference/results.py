@@ -9,7 +9,7 @@ import numpy as np
 
 from tilewright.errors import DataError, Finding, UsageError
 from tilewright.formats.dota import one_word
-from tilewright.formats.files import check_encoding
+from tilewright.formats.files import check_encoding, read_json
 from tilewright.formats.names import fold
 from tilewright.formats.reading import Entry, Match, Parsed, Reader, ReadOptions
 from tilewright.formats.table import get_reader
@@ -20,6 +20,7 @@ from tilewright.inference.dota_results import is_dota_result, read_dota_results
 from tilewright.inference.scores import Detections
 from tilewright.scenes.discovery import File, Folder, existing, file_in, list_files
 from tilewright.scenes.recognition import recognise_labels
+from tilewright.wording import counted
 
 _DOTA_RESULTS = Reader((".txt",), lambda *_: Match.SURE, read_dota_results, per_image=False)
 
@@ -100,11 +101,11 @@ def _paired(
         Finding(
             "missing-image",
             f"{entry.image or entry.path.stem!r} is not among the images; "
-            f"its {count:,} boxes are left out",
+            f"that leaves out {counted(count, 'box', 'boxes')}",
             entry.path,
             entry.line,
         )
-        for entry, image, count in zip(parsed.entries, image_of, counts, strict=True)
+        for entry, image, count in zip(parsed.entries, image_of, counts.tolist(), strict=True)
         if image < 0
     ]
     if strays and len(strays) == len(image_of):
@@ -137,6 +138,8 @@ def _parse(
     is_named = catalogue.index.is_named
     found = recognise_labels(files, is_named, None, options.encoding)
     if found is None:
+        if path.suffix.lower() == ".json":
+            read_json(path, options.encoding)  # names the fault, if it is one of syntax
         advice = "give DOTA Task1 files, COCO results, or labels named after their images"
         raise DataError(f"found no results in a known format; {advice}", path)
     reader = get_reader(found.format)

@@ -5,9 +5,9 @@ Candidates come best first. Both functions return the indices of those that stay
 
 import cv2
 import numpy as np
+import shapely
 
 from tilewright.geometry.arrays import Floats, Ints
-from tilewright.geometry.neighbours import meeting_boxes
 
 _BOXES_AT_ONCE = 1024  # bounds the pairs in memory when a low confidence lets thousands through
 
@@ -33,11 +33,10 @@ def suppress_oriented(boxes: Floats, angles: Floats, class_ids: Ints, iou: float
     # each axis, within 2 sqrt(most) times the sum of the two standard deviations.
     most = -np.log(max(1 - (1 - iou) ** 2, 1e-7))
     reach = 2 * np.sqrt(most * covariances[:, :2])
-    bounds = np.hstack([centres - reach, centres + reach])
-    stays = np.ones(len(boxes), bool)
+    bounds = np.asarray(shapely.box(*(centres - reach).T, *(centres + reach).T))
+    tree, stays = shapely.STRtree(bounds), np.ones(len(boxes), bool)
     for start in range(0, len(boxes), _BOXES_AT_ONCE):
-        end = start + _BOXES_AT_ONCE
-        worse, better = meeting_boxes(bounds[start:end], bounds[:end])
+        worse, better = tree.query(bounds[start : start + _BOXES_AT_ONCE])
         worse = worse + start
         rivals = (better < worse) & (class_ids[better] == class_ids[worse])
         worse, better = worse[rivals], better[rivals]

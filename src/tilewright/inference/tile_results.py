@@ -3,6 +3,7 @@
 import math
 from collections import defaultdict
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from pathlib import Path
 from typing import Annotated
 
@@ -107,7 +108,7 @@ def _read_manifest(folder: Path, split: str | None) -> list[_Tile]:
     tiles: list[_Tile] = []
     for line, text in numbered_lines(read_text(path)):
         tiles.append(tile := parse_json(text, path, line, _Tile))
-        if not (_stays_inside(tile.image) and _stays_inside(tile.source)):
+        if not _stays_inside(tile.source):
             raise DataError("a path leads out of its folder; cut again to restore it", path, line)
     if not tiles:
         raise DataError("it lists no tile", path)
@@ -128,6 +129,8 @@ def _header(name: str, size: tuple[int, int], source: Path | None) -> Header:
     raise DataError(message, header.path)
 
 
+@lru_cache(1)  # a scene's tiles follow each other
 def _stays_inside(name: str) -> bool:
     """Results are named after the scenes, and must not land outside their folder."""
-    return bool(Path(name).name) and not Path(name).anchor and ".." not in Path(name).parts
+    path = Path(name)
+    return bool(path.name) and not path.anchor and ".." not in path.parts

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
 
-from tilewright.errors import DataError, Finding
+from tilewright.errors import DataError, Finding, UsageError
 from tilewright.formats.files import check_encoding
 from tilewright.formats.reading import Entry, Reader, ReadOptions
 from tilewright.formats.table import get_reader
@@ -17,6 +17,7 @@ from tilewright.inference.coco_results import with_stated_boxes
 from tilewright.scenes.discovery import File, existing, list_place
 from tilewright.scenes.scene import SceneSet
 from tilewright.scenes.search import find_labels
+from tilewright.wording import counted
 
 
 @dataclass(frozen=True)
@@ -67,10 +68,7 @@ def read_truth(
         paired = catalogue.index.pair(parsed.entries, files, reader).images
         if max(paired, default=-1) < 0:
             raise DataError("no label pairs with any image; `tilewright check` tells why", path)
-        kept = range(len(catalogue)) if missing_labels == "background" else {*paired}
-        position = {image: at for at, image in enumerate(sorted(i for i in kept if i >= 0))}
-        image_of = [position.get(image, -1) for image in paired]
-        catalogue = Catalogue([catalogue.images[image] for image in position])
+        catalogue, image_of = _scored_images(catalogue, paired, missing_labels)
     else:
         names = [_image_name(*pair, reader) for pair in zip(parsed.entries, files, strict=True)]
         number = {name: at for at, name in enumerate(dict.fromkeys(names))}
@@ -82,7 +80,7 @@ def read_truth(
 
     findings = list(found.findings)
     if path.is_dir() and (lost := image_of.count(-1)):
-        message = f"{lost:,} labelled images are not in this folder, and are not scored"
+        message = f"not scored: the labels of {counted(lost, 'image')} that this folder lacks"
         findings.append(Finding("missing-image", message, path))
     own = catalogue.sort_out(parsed, image_of)
     stated = None if areas is None else [areas[rows] for rows in own.rows]
@@ -93,8 +91,21 @@ def read_truth(
 def truth_of(scenes: SceneSet) -> Truth:
     """Scenes that are open already, and so have their labels clipped to their images."""
     catalogue = Catalogue.of_names([scene.name for scene in scenes], scenes.root)
+    catalogue.on_disk, catalogue.read = True, {at: s.header for at, s in enumerate(scenes)}
     labels = [scene.labels for scene in scenes]
     return Truth(scenes.root, catalogue, labels, scenes.class_names, scenes.format or "")
+
+
+def _scored_images(
+    every: Catalogue, paired: list[int], missing_labels: str
+) -> tuple[Catalogue, list[int]]:
+    """The images that count, and each entry's place among them, or -1."""
+    if missing_labels not in ("skip", "background"):
+        raise UsageError(f"--missing-labels is skip or background, not {missing_labels!r}")
+    kept = range(len(every)) if missing_labels == "background" else sorted(set(paired))
+    position = {image: at for at, image in enumerate(image for image in kept if image >= 0)}
+    images = [every.images[image] for image in position]
+    return Catalogue(images), [position.get(image, -1) for image in paired]
 
 
 def _image_name(entry: Entry, file: File, reader: Reader) -> str:
