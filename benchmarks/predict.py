@@ -1,29 +1,69 @@
-"""Slice and merge a crowded scene with a detector that costs nothing, beside SAHI and supervision.
+"""Slice and merge a crowded scene with a free detector, beside SAHI and supervision."""
 
-    python benchmarks/predict.py SCRATCH --peers PYTHON [--side 10000 --objects 50000]
-
-Each tool runs in a process of its own, on the same PNG or array, tile side and overlap. The
-scene's pixels spell out their own position, so the detector looks its answer up.
-"""
-
-import argparse
 import json
-import resource
-import subprocess
 import sys
 import time
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
+from harness import figure, generate, run, take_turns, versus
 
 TILE, OVERLAP, CLASSES = 640, 128, 3
 LEAST_VISIBLE = 0.25  # of a cut object's area, for the detector to report its piece
-TOOLS = ("tilewright", "sahi", "supervision")
+WARM_UP_SIDE = 700  # lazy imports and compilation are not timed
+OBJECTS_PER_PIXEL = 50_000 / 10_000**2
 
 
-def make_objects(side, count):
+def rows(bench):
+    side = 1500 if bench.small else 10_000
+    scene = generate(bench.work / f"scene-{side}", save_scene, side) / "scene.png"
+
+    def measure(tool, side, *file):
+        python = sys.executable if tool == "tilewright" else bench.peers
+        done = run([python, __file__, tool, side, *file])
+        return replace(done, seconds=json.loads(done.stdout.splitlines()[-1])["seconds"])
+
+    def beside_sahi(*file):
+        tools = {tool: partial(measure, tool, side, *file) for tool in ("tilewright", "sahi")}
+        return take_turns(tools, bench.rounds).values()
+
+    case = f"{side} x {side} array, {count_for(side):,} objects"
+    ours, sahi = beside_sahi()
+    peers = {"SAHI": sahi, "supervision": measure("supervision", side)}  # minutes, so only once
+    for name, theirs in peers.items():
+        yield versus(case, ours.seconds, name, theirs.seconds, target=3)
+    counts = {name: json.loads(one.stdout.splitlines()[-1]) for name, one in peers.items()}
+    own = json.loads(ours.stdout.splitlines()[-1])
+    for fault in ("missed", "duplicated", "found only in part"):
+        against = "; ".join(f"{name}, {theirs[fault]:,}" for name, theirs in counts.items())
+        least = min(theirs[fault] for theirs in counts.values())
+        yield replace(figure(f"Objects {fault}", own[fault], at_most=least), against=against)
+
+    from_file, sahi = beside_sahi(scene)
+    yield versus("The same from a PNG", from_file.seconds, "SAHI", sahi.seconds, target=3)
+    yield versus("Its peak memory", from_file.megabytes, "SAHI", sahi.megabytes, unit="MB")
+    larger = measure("tilewright", 2 * side)
+    yield figure(
+        f"{2 * side} x {2 * side} array, {count_for(2 * side):,} objects", larger.seconds, "s"
+    )
+
+
+def count_for(side):
+    return round(side**2 * OBJECTS_PER_PIXEL)
+
+
+def save_scene(folder, side):
+    from PIL import Image
+
+    for name, pixels in (("scene.png", side), ("warm-up.png", WARM_UP_SIDE)):
+        Image.fromarray(make_scene(pixels)).save(folder / name, compress_level=1)
+
+
+def make_objects(side):
     """Rows of x0, y0, x1, y1, class and score: boxes of 8 to 36 px that do not overlap."""
-    random = np.random.default_rng(0)
+    random, count = np.random.default_rng(0), count_for(side)
     across = int(np.ceil(np.sqrt(count)))
     pitch = side / across
     cells = np.column_stack(np.divmod(random.permutation(across**2)[:count], across))
@@ -45,7 +85,7 @@ def make_scene(side):
 
 
 def detect(tile, objects):
-    """The rows of `objects` that show in the tile, cut to it and in its pixels."""
+    """The rows of `objects` that show in the tile, whose pixels spell out where it lies."""
     (red, green, blue), (_, next_green, next_blue) = tile[:2, 0].astype(int)
     if red >= 128:
         x, y = (red - 128) * 256 + green, next_blue * 256 + next_green - 1
@@ -100,17 +140,16 @@ def with_sahi(objects):
 
     model, ratio = Model(device="cpu"), OVERLAP / TILE
 
-    def run(image):
+    def find(image):
         result = get_sliced_prediction(
             image, model, TILE, TILE, ratio, ratio, perform_standard_pred=False, verbose=0
         )
         return np.array([found.bbox.to_xyxy() for found in result.object_prediction_list])
 
-    return run
+    return find
 
 
 def with_supervision(objects):
-    import cv2
     import supervision
 
     def detector(image):
@@ -119,29 +158,7 @@ def with_supervision(objects):
 
     # Intersection over the smaller box, since its default, IoU, leaves most fragments.
     slicer = supervision.InferenceSlicer(detector, TILE, OVERLAP, overlap_metric="IOS")
-
-    def run(image):
-        return slicer(cv2.imread(image, cv2.IMREAD_COLOR_RGB) if type(image) is str else image).xyxy
-
-    return run
-
-
-def run_one(arguments):
-    limit = arguments.memory << 30
-    resource.setrlimit(resource.RLIMIT_AS, (limit, limit))
-    run = globals()[f"with_{arguments.one}"](make_objects(arguments.side, arguments.objects))
-    run(make_scene(TILE + 60))  # lazy imports and compilation are not timed
-    scene = str(png_path(arguments)) if arguments.png else make_scene(arguments.side)
-    started = time.perf_counter()
-    boxes = run(scene)
-    seconds = time.perf_counter() - started
-    np.save(arguments.scratch / "boxes.npy", boxes)
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
-    print(json.dumps({"seconds": seconds, "peak": peak}))
-
-
-def png_path(arguments):
-    return arguments.scratch / f"scene-{arguments.side}.png"
+    return lambda image: slicer(image).xyxy
 
 
 def faults(boxes, objects):
@@ -154,50 +171,22 @@ def faults(boxes, objects):
     best = np.zeros(len(truth))
     np.maximum.at(best, owner, shared / (_areas(boxes)[box] + _areas(objects)[owner] - shared))
     matched = int((best > 0.5).sum())
-    return len(truth) - matched, len(found) - matched, matched - int((best > 0.95).sum())
+    return {
+        "missed": len(truth) - matched,
+        "duplicated": len(found) - matched,
+        "found only in part": matched - int((best > 0.95).sum()),
+    }
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("scratch", type=Path)
-    parser.add_argument("--peers", help="a Python that has sahi and supervision")
-    parser.add_argument("--side", type=int, default=10_000)
-    parser.add_argument("--objects", type=int, default=50_000)
-    parser.add_argument("--png", action="store_true", help="start from a file, not an array")
-    parser.add_argument("--memory", type=int, default=16, help="GiB that a tool may map")
-    parser.add_argument("--repeats", type=int, default=3, help="one, for a run of over a minute")
-    parser.add_argument("--tools", nargs="+", choices=TOOLS, default=TOOLS)
-    parser.add_argument("--one", choices=TOOLS, help=argparse.SUPPRESS)
-    arguments = parser.parse_args()
-    if arguments.one:
-        return run_one(arguments)
-
-    arguments.scratch.mkdir(parents=True, exist_ok=True)
-    if arguments.png and not png_path(arguments).exists():
-        from PIL import Image
-
-        Image.fromarray(make_scene(arguments.side)).save(png_path(arguments), compress_level=1)
-    objects = make_objects(arguments.side, arguments.objects)
-    print(
-        "| Tool | Seconds | Peak GiB | Missed | Duplicates | Found in part |\n" + "|---" * 6 + "|"
-    )
-    for tool in arguments.tools if arguments.peers else TOOLS[:1]:
-        python = sys.executable if tool == "tilewright" else arguments.peers
-        command, runs = [python, __file__, *sys.argv[1:], "--one", tool], []
-        for _ in range(arguments.repeats):
-            done = subprocess.run(command, capture_output=True, text=True)
-            if done.returncode:
-                print(f"| {tool} | fails: {done.stderr.strip().splitlines()[-1]} |")
-                break
-            runs.append(json.loads(done.stdout.splitlines()[-1]))
-            if runs[-1]["seconds"] > 60:
-                break
-        if runs:
-            seconds, peak = (np.median([run[key] for run in runs]) for key in ("seconds", "peak"))
-            counts = " | ".join(map(str, faults(np.load(arguments.scratch / "boxes.npy"), objects)))
-            print(f"| {tool} | {seconds:.2f} | {peak:.2f} | {counts} |", flush=True)
-    return None
+def time_one(tool, side, file=None):
+    objects = make_objects(int(side))
+    find = globals()[f"with_{tool}"](objects)
+    find(str(Path(file).with_name("warm-up.png")) if file else make_scene(WARM_UP_SIDE))
+    scene = file or make_scene(int(side))
+    started = time.perf_counter()
+    boxes = find(scene)
+    print(json.dumps({"seconds": time.perf_counter() - started} | faults(boxes, objects)))
 
 
 if __name__ == "__main__":
-    main()
+    time_one(*sys.argv[1:])
