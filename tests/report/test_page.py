@@ -264,9 +264,9 @@ def test_a_picture_keeps_to_its_bytes():
 
 
 def test_a_notebook_shows_a_plan_and_a_sample(src):
-    (src / "<b>$x$.png").write_bytes((src / "a.png").read_bytes()[:-9] + b"different")
+    (src / "&lt;$x$.png").write_bytes((src / "a.png").read_bytes()[:-9] + b"different")
     plan = tw.plan(src, tw.Recipe(size=128))
     assert f"{len(plan)} tiles of 128 px" in plan._repr_html_()
-    assert "&lt;b&gt;$x$.png" in plan._repr_html_()
+    assert "&amp;lt;$x$.png" in plan._repr_html_()
     picture = cv2.imdecode(np.frombuffer(plan[0]._repr_png_(), np.uint8), cv2.IMREAD_COLOR)
     assert picture.shape == (128, 128, 3) and np.ptp(picture, axis=2).max() > 100
