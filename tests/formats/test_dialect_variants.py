@@ -77,6 +77,7 @@ DAMAGEABLE = SAMPLES | {
         "a.xml",
         f"<annotation><object><name>a</name>{_TURNED}</object></annotation>",
     ),
+    "icdar": ("icdar", "gt_a.txt", "10,20,50,20,50,60,10,60,$8,888\n1,2,9,2,9,9,1,9,###,\n"),
     "circle": ("labelme", "a.json", SAMPLES["labelme"][2].replace("rectangle", "circle")),
 }
 MARKS = [*' \n\t,;-.e09"[]{}()<>/&:_\\\0\x1c\u0663\u2028\xb2', "", "", "\udcff"]

@@ -90,6 +90,11 @@ def test_predictions_keep_their_scores(tmp_path):
     assert labels.scores.tolist() == [0.75, 0.75]
 
 
+def test_a_prediction_may_reach_far_outside_its_image(tmp_path):
+    scenes = opened(tmp_path, "3 -2.5 0.4 3.5 0.4 3.5 0.6 -2.5 0.6 0.01\n")
+    np.testing.assert_allclose(scenes[0].labels.xyxy, [[0, 40, 200, 60]])
+
+
 def test_keypoints_are_not_taken_for_an_outline(tmp_path):
     pose = {"data.yaml": "kpt_shape: [2, 3]\nnames: [a, b, c, d]"}
     scenes = opened(tmp_path, CLEAN.replace("\n", " 0.3 0.5 2 0.2 0.4 1\n"), pose)

@@ -152,10 +152,10 @@ def data_lines(text: str, path: Path, expected: str) -> tuple[Sequence[int], lis
                 raise DataError(f"cannot read {row[:80]!r}; {expected}", path, at + 1)
             titles.append(row)
         skipped.add(at)
-    if not skipped:
-        return range(1, len(rows) + 1), rows, titles
     # A file of other text must not pass for an image without objects.
     if len(skipped) == len(rows) and titles and not any(map(_HEADING.search, titles)):
         raise DataError(f"cannot read {titles[0][:80]!r}; {expected}", path, 1)
+    if max(skipped, default=-1) < len(skipped):  # They are all at the top.
+        return range(len(skipped) + 1, len(rows) + 1), rows[len(skipped) :], titles
     lines = [at + 1 for at in range(len(rows)) if at not in skipped]
     return lines, [rows[line - 1] for line in lines], titles

@@ -29,7 +29,9 @@ def recognise(path: Path, head: str) -> Match:
     ):
         return Match.NO
     shares = [float(field) for row in rows for field in row[1:-1]]
-    if max(shares) <= LARGEST_SHARE and not all(share.is_integer() for share in shares):
+    if sum(shares) <= LARGEST_SHARE * len(shares) and not all(
+        share.is_integer() for share in shares
+    ):
         return Match.SURE
     # In pixels, an even number of fields is far more often corners followed by two more numbers.
     return Match.POSSIBLE if len(rows[0]) % 2 or len(rows[0]) == 6 else Match.NO
@@ -50,7 +52,7 @@ def read(paths: Sequence[Path], options: ReadOptions) -> Parsed:
     scores = _scores(rows, values[firsts + counts - 1], counts)
     sizes = (counts - 1) // 2
     coordinates = values[ragged_ranges(firsts + 1, 2 * sizes)]
-    normalised = _is_normalised(rows, coordinates, 2 * sizes)
+    normalised = _is_normalised(rows, coordinates, 2 * sizes, scores is not None)
     labels = _shapes(coordinates.reshape(-1, 2), sizes, options.format)
     parsed = rows.parsed(replace(labels, class_ids=class_ids, scores=scores), class_names)
     return replace(parsed, normalised=normalised, findings=findings, side_files=lists.files)
@@ -69,10 +71,16 @@ def _scores(rows: Rows, last: Floats, counts: Ints) -> Floats | None:
     return last
 
 
-def _is_normalised(rows: Rows, coordinates: Floats, counts: Ints) -> bool:
+def _is_normalised(rows: Rows, coordinates: Floats, counts: Ints, scored: bool) -> bool:
     if coordinates.max(initial=0) <= LARGEST_SHARE:
         return True
-    large = np.maximum.reduceat(coordinates, offsets_from(counts)[:-1]) > LARGEST_SHARE
+    firsts = offsets_from(counts)[:-1]
+    if scored:  # A detector's corners may lie far outside the image, but their centre does not.
+        large = np.add.reduceat(coordinates / np.repeat(counts, counts), firsts) > LARGEST_SHARE
+    else:
+        large = np.maximum.reduceat(coordinates, firsts) > LARGEST_SHARE
+    if not large.any():
+        return True
     # One stray value must not turn a whole file of shares into specks of a pixel.
     mostly_small = np.bincount(rows.owners, 2.0 * large - 1)[rows.owners] <= 0
     if (shares := ~large & mostly_small).any():
