@@ -60,8 +60,10 @@ class Catalogue:
             )
         return self.header(image).width, self.header(image).height
 
-    def sort_out(self, parsed: Parsed, image_of: Sequence[int]) -> "Sorted":
-        """Each image's objects, in pixels and mended. `image_of` is negative for other entries."""
+    def sort_out(
+        self, parsed: Parsed, image_of: Sequence[int]
+    ) -> tuple[list[Labels], list[Ints], list[Finding]]:
+        """Each image's objects, in pixels and mended, and their rows. Other entries are at -1."""
         images = np.array(image_of, np.int64)[parsed.owners]
         rows = np.flatnonzero(images >= 0)
         rows = rows[np.argsort(images[rows], kind="stable")]
@@ -77,11 +79,4 @@ class Catalogue:
         labels, rows = labels[~invalid], rows[~invalid]
         ends = np.searchsorted(images[rows], np.arange(len(self) + 1)).tolist()
         spans = [slice(start, end) for start, end in pairwise(ends)]
-        return Sorted([labels[span] for span in spans], [rows[span] for span in spans], findings)
-
-
-@dataclass(frozen=True)
-class Sorted:
-    labels: list[Labels]  # for each image
-    rows: list[Ints]  # where those lie in what was parsed
-    findings: list[Finding]
+        return [labels[span] for span in spans], [rows[span] for span in spans], findings

@@ -8,6 +8,7 @@ import msgspec
 import numpy as np
 
 from tilewright.errors import DataError
+from tilewright.formats.coco_schema import CocoFile
 from tilewright.formats.collector import Collector
 from tilewright.formats.files import read_head, read_json
 from tilewright.formats.limits import MAX_CLASSES
@@ -25,20 +26,12 @@ class _Result(msgspec.Struct, gc=False):
     file_name: str | None = None
 
 
-class _Named(msgspec.Struct, gc=False):
-    id: int | str
-    file_name: str | None = None
-    name: str | int | None = None
-
-
 class _Stated(msgspec.Struct, gc=False):
     bbox: list[float] | None = None
     area: float | None = None
 
 
-class _Tables(msgspec.Struct):
-    images: list[_Named] = []
-    categories: list[_Named] = []
+class _StatedFile(msgspec.Struct):
     annotations: list[_Stated] | None = None
 
 
@@ -55,7 +48,7 @@ def read_coco_results(path: Path, tables: Sequence[Path], encoding: str) -> Pars
     if len(tables) > 1 and not all(result.file_name for result in results):
         message = f"its image ids could be those of {tables[0]} or of {tables[1]}; choose one"
         raise DataError(f"{message} with --labels or --split", path)
-    table: _Tables = read_json(tables[0], encoding, _Tables) if tables else _Tables()
+    table: CocoFile = read_json(tables[0], encoding, CocoFile) if tables else CocoFile([])
     images = {str(image.id): image.file_name for image in table.images}
     classes = {str(category.id): str(category.name) for category in table.categories}
     highest = 0 if tables else max((result.category_id for result in results), default=0)
@@ -78,7 +71,7 @@ def with_stated_boxes(parsed: Parsed, encoding: str) -> tuple[Parsed, Floats]:
     """A COCO file's objects as its `bbox` fields, and its `area` fields: its scorer uses those."""
     stated: list[_Stated] = []
     for path in dict.fromkeys(entry.path for entry in parsed.entries):
-        stated += read_json(path, encoding, _Tables).annotations or []
+        stated += read_json(path, encoding, _StatedFile).annotations or []
     labels = parsed.labels
     xyxy, areas = labels.xyxy.copy(), labels.areas.copy()
     for row, annotation in zip(range(len(labels)), stated, strict=True):

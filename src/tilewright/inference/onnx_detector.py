@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from os import PathLike
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 
@@ -18,20 +18,8 @@ from tilewright.planning.profile import Profile
 _PROVIDERS = ("CUDAExecutionProvider", "CPUExecutionProvider")
 _INPUT_TYPES = {"tensor(float)": np.float32, "tensor(float16)": np.float16}
 
-
-class Head(Protocol):
-    """What a family of models expects of its input, and how its outputs become boxes."""
-
-    class_names: tuple[str, ...]
-    side: int  # for a model that takes any
-    batch: int | None  # the only number of images at once that is safe, if there is one
-    mean: float  # of values in 0-1
-    deviation: float
-    result_format: str
-    full_tiles: int  # so far, those with as many boxes as the model can give
-
-    def decode(self, outputs: Sequence[Array], side: int) -> Labels:
-        """One image's outputs. Raises ValueError if they do not have this head's shapes."""
+# What a family of models expects of its input, and how its outputs become boxes.
+Head = YoloHead | EastHead
 
 
 class OnnxDetector:

@@ -117,9 +117,9 @@ def _paired(
         raise DataError(message, path)
     if reader.per_image:
         _refuse_repeats(parsed, image_of)
-    found = catalogue.sort_out(parsed, image_of)
+    labels, _, findings = catalogue.sort_out(parsed, image_of)
     mentioned = frozenset(image for image in image_of if image >= 0)
-    return Results(found.labels, parsed.class_names, mentioned, strays + found.findings)
+    return Results(labels, parsed.class_names, mentioned, strays + findings)
 
 
 def _parse(

@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-import shapely
 
 from tilewright.geometry.arrays import EDGE_TOLERANCE, Bools, Floats, Ints
+from tilewright.geometry.clip import clip_labels
 from tilewright.geometry.labels import Kind, Labels
 from tilewright.geometry.repair import repair_labels
 from tilewright.geometry.window import Window
@@ -64,12 +64,14 @@ def collect_sightings(
     scene = np.array([0, 0, width, height])
 
     labels, _, invalid = repair_labels(Labels.concatenate(found))
-    labels = replace(labels, scores=scores_of(labels)).transformed(to_scene[tiles])
-    if invalid.any():
-        labels, tiles = labels[~invalid], tiles[~invalid]
-    shown, visible = _visible_parts(labels, np.minimum(views, scene)[tiles])
-    if not shown.all():
-        labels, visible, tiles = labels[shown], visible[shown], tiles[shown]
+    labels, tiles = replace(labels, scores=scores_of(labels))[~invalid], tiles[~invalid]
+    # As outlines, since the clipper would keep an oriented box a quad, and so not exact.
+    kinds = np.where(labels.kinds == Kind.BOX, labels.kinds, np.uint8(Kind.POLYGON))
+    on_scene = np.minimum(sizes, (scene[2:] - origins) / scales)
+    visible, shown, _ = clip_labels(replace(labels, kinds=kinds), *on_scene[tiles].T)
+    tiles = tiles[shown]
+    labels = labels[shown].transformed(to_scene[tiles])
+    visible = replace(visible, kinds=labels.kinds).transformed(to_scene[tiles])
 
     views[views >= scene - EDGE_TOLERANCE] = np.inf
     pixel_sizes = np.sqrt(scales.prod(axis=1)).round(6)
@@ -83,15 +85,3 @@ def with_margin(reach: Floats, pixel_size: Floats, share: Floats | float = TOUCH
     """The (..., 4) reach of boxes, out to where an edge would count as touched."""
     margins = TOUCH_PIXELS * pixel_size + share * (reach[..., :2] + reach[..., 2:])
     return reach + np.tile(margins, 2)
-
-
-def _visible_parts(labels: Labels, views: Floats) -> tuple[Bools, Labels]:
-    """Which boxes have any area within their views, and the boxes cut to them where they do."""
-    shown = np.ones(len(labels), bool)
-    out = np.flatnonzero((labels.xyxy * OUTWARD > views + EDGE_TOLERANCE).any(axis=1))
-    if not len(out):
-        return shown, labels
-    pieces = shapely.intersection(labels[out].to_shapely(), shapely.box(*(views[out] * OUTWARD).T))
-    shown[out] = has_area = shapely.area(pieces) > EDGE_TOLERANCE
-    out = out[has_area]
-    return shown, labels.updated(out, labels[out].with_shapes(pieces[has_area]))

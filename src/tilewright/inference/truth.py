@@ -78,14 +78,13 @@ def read_truth(
         used = (entry.path for entry, at in zip(parsed.entries, image_of, strict=True) if at >= 0)
         catalogue = replace(catalogue, coco_tables=list(dict.fromkeys(used)))
 
-    findings = list(found.findings)
+    objects, rows, findings = catalogue.sort_out(parsed, image_of)
+    findings += found.findings
     if path.is_dir() and (lost := image_of.count(-1)):
         message = f"not scored: the labels of {counted(lost, 'image')} that this folder lacks"
         findings.append(Finding("missing-image", message, path))
-    own = catalogue.sort_out(parsed, image_of)
-    stated = None if areas is None else [areas[rows] for rows in own.rows]
-    findings += own.findings
-    return Truth(path, catalogue, own.labels, parsed.class_names, found.format, findings, stated)
+    stated = None if areas is None else [areas[own] for own in rows]
+    return Truth(path, catalogue, objects, parsed.class_names, found.format, findings, stated)
 
 
 def truth_of(scenes: SceneSet) -> Truth:

@@ -23,12 +23,13 @@ MOST_CANDIDATES = 30_000  # of one tile, best first, that go into suppression
 
 
 class YoloHead:
-    mean, deviation = 0.0, 1.0
+    mean, deviation = 0.0, 1.0  # that normalise values in 0-1
+    full_tiles = 0  # so far, those with as many boxes as the model can give
 
     def __init__(
         self, path: Path, metadata: Mapping[str, str], confidence: float = 0.25, iou: float = 0.7
     ) -> None:
-        self.confidence, self.iou, self.full_tiles = confidence, iou, 0
+        self.confidence, self.iou = confidence, iou
         task = "RT-DETR" if "RTDETR" in metadata.get("head", "") else metadata["task"]
         if task not in ("detect", "obb"):
             advice = "export a YOLO detect or obb model, or wrap this one for tilewright.predict"
@@ -38,7 +39,7 @@ class YoloHead:
         try:
             names = literal_eval(metadata["names"])
             self.class_names = tuple(str(names[number]) for number in range(len(names)))
-            self.side = int(max(literal_eval(metadata["imgsz"])))
+            self.side = int(max(literal_eval(metadata["imgsz"])))  # if it takes any
             has_nms = literal_eval(metadata.get("args", "{}")).get("nms")
             self.finished = bool(has_nms or literal_eval(metadata.get("end2end", "False")))
             # The NMS in a graph is unrolled for the batch that it was exported with.
@@ -48,6 +49,7 @@ class YoloHead:
             raise DataError(message, path) from None
 
     def decode(self, outputs: Sequence[Array], side: int) -> Labels:
+        """One image's outputs. Raises ValueError if they do not have this head's shapes."""
         rows = self._finished_rows(outputs[0]) if self.finished else self._raw_rows(outputs[0])
         class_ids, scores = rows[:, 5].astype(np.int64), rows[:, 4]
         if ((class_ids < 0) | (class_ids >= len(self.class_names))).any():

@@ -9,7 +9,8 @@ from tilewright.network.description import DEFAULT_CAP, LARGEST_SIDE, Head, Netw
 from tilewright.network.graph import Graph, Node, load_graph
 from tilewright.network.heads import find_heads, named_heads, resolve_feature
 from tilewright.network.sides import SideJudge
-from tilewright.network.walk import StoppedError, Tensors, walk
+from tilewright.network.tensor import CannotRunError
+from tilewright.network.walk import Tensors, walk
 
 # Fields are read at a side where every resize has a round ratio, if the graph runs there.
 _ROUND_SIDES = (DEFAULT_CAP, 960)
@@ -35,8 +36,8 @@ def _running_size(graph: Graph, nodes: Sequence[Node]) -> tuple[int, int]:
     for size in dict.fromkeys((height or side, width or side) for side in sides):
         try:
             walk(graph, nodes, size, with_fields=False)
-        except StoppedError as stop:
-            stops.append(f"at {size[1]} x {size[0]}, {stop}")
+        except CannotRunError as stop:
+            stops.append(f"at {size[1]} x {size[0]}, {stop.layer} {stop.fault} ({stop.detail})")
         else:
             return size
     advice = (

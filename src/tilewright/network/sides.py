@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 from tilewright.network.description import Head, Verdict
 from tilewright.network.graph import Graph, Node
-from tilewright.network.tensor import X, Y
+from tilewright.network.tensor import CannotRunError, X, Y
 from tilewright.network.unbaking import Unbaker
-from tilewright.network.walk import StoppedError, Tensors, walk
+from tilewright.network.walk import Tensors, walk
 
 _EDGES = {Y: ("top row", "bottom row"), X: ("left column", "right column")}
 
@@ -42,7 +42,7 @@ class SideJudge:
         adapt = Unbaker(self._nodes, self._traced) if self._is_baked else None
         try:
             tensors = walk(self._graph, self._nodes, (side, side), with_fields=False, adapt=adapt)
-        except StoppedError as stop:
+        except CannotRunError as stop:
             return Verdict(side, "fails", stop.layer, stop.fault, stop.detail)
         for image_axis, end in self._ends_with_margins(tensors):
             for head, path in zip(self._heads, self._paths, strict=True):

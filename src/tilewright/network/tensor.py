@@ -18,6 +18,8 @@ MOST_CELLS = 2**20
 class CannotRunError(Exception):
     """A runtime would stop at this node. `fault` has no numbers; `detail` has them."""
 
+    layer = ""  # set by the walk
+
     def __init__(self, fault: str, detail: str) -> None:
         super().__init__(fault, detail)
         self.fault, self.detail = fault, detail

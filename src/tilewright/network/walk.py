@@ -25,17 +25,6 @@ from tilewright.network.tensor import (
 Tensors = dict[str, Tensor]
 
 
-class StoppedError(Exception):
-    """The graph does not run at this input size."""
-
-    def __init__(self, node: Node, cause: CannotRunError) -> None:
-        super().__init__(node, cause)
-        self.layer, self.fault, self.detail = node.label, cause.fault, cause.detail
-
-    def __str__(self) -> str:
-        return f"{self.layer} {self.fault} ({self.detail})"
-
-
 def walk(
     graph: Graph,
     nodes: Iterable[Node],
@@ -60,8 +49,9 @@ def walk(
             call = Call(node, [tensors[name] if name else None for name in node.inputs])
             try:
                 results = _apply(adapt(call, tensors) if adapt else call)
-            except CannotRunError as cause:
-                raise StoppedError(node, cause) from None
+            except CannotRunError as stop:
+                stop.layer = node.label
+                raise
             except (ValueError, LookupError, TypeError, ArithmeticError) as error:
                 message = f"{node.label} is not a valid ONNX node ({error}); export the model again"
                 raise DataError(message, graph.path) from None
