@@ -3,18 +3,19 @@
     pip install ".[examples]"
     python examples/train_east.py SRC --steps 2000 --out east
 
-SRC is any folder of images with word labels. Every fifth image is held out.
+SRC is any folder of images with word labels. Every fifth image is held out. Training uses a GPU
+if there is one.
 """
 
 import argparse
 from dataclasses import replace
-from itertools import chain, islice, repeat
 from pathlib import Path
 
 import timm
 import torch
 from torch import nn
 from torch.nn import functional
+from torch.utils.data import DataLoader, RandomSampler
 
 import tilewright as tw
 
@@ -70,24 +71,19 @@ def east_loss(score, geometry, true_score, true_geometry, ignored):
 def train(scenes, options):
     device = "cuda" if torch.cuda.is_available() else "cpu"
     data = tw.EastDataset(scenes, size=options.size, seed=options.seed, cache=True)
-    loader = torch.utils.data.DataLoader(
-        data,
-        options.batch,
-        shuffle=True,
-        num_workers=options.workers,
-        persistent_workers=options.workers > 0,
-    )
+    order = RandomSampler(data, num_samples=options.steps * options.batch)
+    loader = DataLoader(data, options.batch, sampler=order, num_workers=options.workers)
     model = East().to(device, memory_format=torch.channels_last)
     optimiser = torch.optim.AdamW(model.parameters(), weight_decay=0.01)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 2e-3, options.steps, pct_start=0.1)
-    for step, batch in enumerate(islice(chain.from_iterable(repeat(loader)), options.steps), 1):
+    for step, batch in enumerate(loader, 1):
         images, *targets = (tensor.to(device) for tensor in batch)
         loss = east_loss(*model(images.contiguous(memory_format=torch.channels_last)), *targets)
         optimiser.zero_grad()
         loss.backward()
         optimiser.step()
         schedule.step()
-        if step % 20 == 0:
+        if step % 50 == 0:
             print(f"step {step}: loss {loss.item():.3f}", flush=True)
     return model.cpu().eval()
 
@@ -109,7 +105,8 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("src", type=Path)
     parser.add_argument("--out", type=Path, required=True)
-    numbers = {"steps": 2000, "batch": 8, "size": 512, "tile": 768, "workers": 0, "seed": 0}
+    workers = 4 if torch.cuda.is_available() else 0  # a CPU's cores are better spent on the network
+    numbers = {"steps": 2000, "batch": 8, "size": 512, "tile": 768, "workers": workers, "seed": 0}
     for name, default in numbers.items():
         parser.add_argument(f"--{name}", type=int, default=default, help=f"default: {default}")
     options = parser.parse_args()
@@ -122,10 +119,12 @@ def main():
     export(train(training, options), options.out / "east.onnx")
 
     detector, profile = tw.OnnxDetector(options.out / "east.onnx"), tw.Profile(size=options.tile)
-    found = {s.name: tw.predict(s.header.path, detector, profile, batch=1) for s in held_out}
-    scores = tw.evaluate(found, held_out, protocol="icdar")
-    figures = ", ".join(f"{name} {value:.3f}" for name, value in scores.figures.items())
-    print(f"{len(held_out)} held-out images: {figures}")
+    # A low score on both means too few steps; on the held-out images alone, too few images.
+    for title, some in ("training", training[:20]), ("held-out", held_out):
+        found = {s.name: tw.predict(s.header.path, detector, profile, batch=1) for s in some}
+        scores = tw.evaluate(found, some, protocol="icdar")
+        figures = ", ".join(f"{name} {value:.3f}" for name, value in scores.figures.items())
+        print(f"{len(some)} {title} images: {figures}")
 
 
 if __name__ == "__main__":
