@@ -4,13 +4,13 @@ from .api.plans import plan as plan
 from .api.reporting import write_report as write_report
 from .audit.check import check_folder as check_folder
 from .audit.convert import write_labels as write_labels
+from .datasets.collate import collate_tiles as collate_tiles
 from .datasets.text import DbDataset as DbDataset
 from .datasets.text import DbSample as DbSample
 from .datasets.text import EastDataset as EastDataset
 from .datasets.text import EastSample as EastSample
 from .datasets.text import TextCrops as TextCrops
 from .datasets.tiles import TileDataset as TileDataset
-from .datasets.collate import collate_tiles as collate_tiles
 from .errors import DataError as DataError
 from .errors import TilewrightError as TilewrightError
 from .errors import UsageError as UsageError

@@ -3,7 +3,8 @@ import json
 import pytest
 from export.scenery import add_scene, contents, cut, plan
 
-from tilewright.errors import UsageError
+from tilewright.errors import TilewrightError, UsageError
+from tilewright.export.folder import explained_disk_errors
 from tilewright.export.writing import write_dataset
 
 
@@ -93,3 +94,10 @@ def test_two_runs_cannot_share_one_out(source, out, expected):
     cut(source, out, progress=start_another)
     assert refusals
     assert contents(out) == expected
+
+
+def test_a_file_that_windows_finds_in_use_comes_with_advice(out):
+    error = PermissionError(13, "Sharing violation", "tile.png")
+    error.winerror = 32
+    with pytest.raises(TilewrightError, match=r"tile\.png.*Close any"), explained_disk_errors(out):
+        raise error

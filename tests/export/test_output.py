@@ -9,6 +9,7 @@ import yaml
 from export.scenery import SIZE, add_scene, contents, cut, damage, manifest, plan
 from PIL import Image
 
+from tilewright.api.cutting import CutJob, Listener
 from tilewright.errors import DataError, UsageError
 from tilewright.export import chunks
 from tilewright.export.choices import choose_output
@@ -156,7 +157,7 @@ def test_the_training_command_survives_the_shell(source, tmp_path):
     out = tmp_path / "it's $HOME; (1)"
     words = shlex.split(cut(source, out).command)
     assert words[:3] == ["yolo", "detect", "train"]
-    assert words[3:] == [f"data={out}/data.yaml", "model=yolo11n.pt", f"imgsz={SIZE}"]
+    assert words[3:] == [f"data={out / 'data.yaml'}", "model=yolo11n.pt", f"imgsz={SIZE}"]
 
 
 @pytest.mark.parametrize("suffix", ["png", "tif"])
@@ -220,3 +221,13 @@ def test_the_space_estimate_is_close_and_writes_nothing(tmp_path, out, codec):
     )
     assert not out.exists()
     assert space.needed == pytest.approx(write_dataset(blueprint, out).bytes, rel=0.2)
+
+
+def test_the_note_on_float_tiles_comes_before_any_work(source, out):
+    heard = []
+
+    class Recorder(Listener):
+        note = stage = staticmethod(heard.append)
+
+    CutJob(source, out, Recipe(size=64, dtype="float32"), dry_run=True).run(Recorder())
+    assert "cannot train on float32" in heard[heard.index("Planning") - 1]

@@ -34,7 +34,10 @@ def edit_keeping_size_and_date(source, out):
 @pytest.mark.parametrize(
     "change",
     [
-        edit_keeping_size_and_date,
+        pytest.param(
+            edit_keeping_size_and_date,
+            marks=pytest.mark.skipif(os.name == "nt", reason="Windows gives no change time"),
+        ),
         lambda source, out: add_scene(source / "more", "a.png"),
         lambda source, out: (source / "s0.png").unlink(),
         lambda source, out: (out / manifest(out)[0]["labels"]).unlink(),

@@ -103,7 +103,7 @@ def _scene_inputs(part: ScenePlan, class_names: Sequence[str], output: Output) -
     pixels: list[int] = []
     with suppress(OSError, DataError):  # its task will report it
         for status in map(Path.stat, files_of(header)):
-            # The change time catches a file replaced by one of the same size and date.
+            # The change time, which Windows lacks, catches an edit that keeps size and date.
             pixels += status.st_size, status.st_mtime_ns, status.st_ctime_ns
     names = [class_names[class_id] for class_id in sorted(set(labels.class_ids.tolist()))]
     texts = None if labels.texts is None else labels.texts.tolist()

@@ -19,6 +19,7 @@ STAGE = "unfinished"
 MANIFEST = "manifest.jsonl"
 REPORT = "report.html"
 LEDGER = f"{PRIVATE}/ledger.npz"  # the plan as tables, from which a report is made
+_WINDOWS_IN_USE = 5, 32  # access denied, as when a folder holds an open file; sharing violation
 # What `stats` leaves in a folder that `cut` may then use, and what systems leave in any folder.
 _HARMLESS = {REPORT, "STATS.txt", ".DS_Store", "Thumbs.db", "desktop.ini", "lost+found"}
 
@@ -50,7 +51,10 @@ def explained_disk_errors(out: Path) -> Iterator[None]:
             ) from error
         if error.filename is None:
             raise
-        raise TilewrightError(f"cannot use {error.filename}: {error.strerror}") from error
+        message = f"cannot use {error.filename}: {error.strerror}"
+        if getattr(error, "winerror", None) in _WINDOWS_IN_USE:
+            message += ". Close any program that has it open, and run the same command again"
+        raise TilewrightError(message) from error
 
 
 @contextmanager
@@ -98,7 +102,7 @@ def withdraw(out: Path, names: Collection[str]) -> None:
     """Move the top-level files and folders that hold `names` to the stage."""
     stage = out / STAGE
     stage.mkdir(exist_ok=True)
-    tops = {out / name.partition("/")[0] for name in names}
+    tops = map(out.joinpath, {name.partition("/")[0] for name in names})
     for path in sorted(filter(Path.exists, tops), key=_showing_order, reverse=True):
         _move(path, stage / path.name)
     (out / REPORT).unlink(missing_ok=True)

@@ -86,9 +86,9 @@ class GdalSource:
         return Pixels(image, None if valid is None or valid.all() else valid)
 
     def _read(self, bands: list[int], rect: Rect) -> Array:
-        """Bytes that need no more work are read interleaved, the rest as quicker planes."""
-        dtype = self._dataset.dtypes[0]
-        if dtype == "uint8" and not self._header.may_have_holes:
+        """Planes are quicker, but for a plain JPEG or PNG, which GDAL decodes in place."""
+        header, dtype = self._header, self._dataset.dtypes[0]
+        if dtype == "uint8" and header.codec in photo.CODECS and not header.may_have_holes:
             planes = np.empty((rect.height, rect.width, len(bands)), dtype).transpose(2, 0, 1)
         else:
             planes = np.empty((len(bands), rect.height, rect.width), dtype)
