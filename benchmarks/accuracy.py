@@ -1,8 +1,8 @@
-"""Train one small detector on tiles that were cut in three ways, and score it on whole scenes.
+"""Train one small detector on tiles that were cut in four ways, and score it on whole scenes.
 
-    python benchmarks/accuracy.py NWPU_FOLDER --variants grid default augmented --seeds 0 1
+    python benchmarks/accuracy.py NWPU_FOLDER --variants grid default --seeds 0 1 --steps 150 300
 
-Needs the `examples` extra. Prints one line of JSON for each run.
+Needs the `examples` extra, and uses a GPU if there is one. Prints one line of JSON for each run.
 """
 
 import argparse
@@ -25,15 +25,11 @@ SEEN = SIDE // 2  # the detector halves its input, which makes a step four times
 STRIDE = 8  # in tile pixels
 CELLS = SIDE // STRIDE
 BATCH = 16
+# As the peers cut: native resolution, a fifth of overlap, 70% visible.
+GRID = {"placement": "grid", "overlap": SIDE // 5, "downsample": 1, "min_visible": 0.7}
 RECIPES = {
-    # As the peers cut: native resolution, a fifth of overlap, every window, 70% visible.
-    "grid": {
-        "placement": "grid",
-        "overlap": SIDE // 5,
-        "downsample": 1,
-        "background": "all",
-        "min_visible": 0.7,
-    },
+    "grid": GRID | {"background": "all"},
+    "sparse-grid": GRID,  # with as few empty tiles as the defaults
     "default": {},
     "augmented": {"placement": "shift", "rotations": 4},
 }
@@ -150,22 +146,23 @@ def score(model, profile, scenes):
     return {"mAP": round(scores.figures["mAP"], 3), "classes": classes}
 
 
-def run(training, held_out, variant, seed, steps):
+def run(training, held_out, variant, seed, scored_steps):
     torch.manual_seed(seed)
     plan = tw.plan(training, tw.Recipe(size=SIDE, val=0, seed=seed, **RECIPES[variant]))
     model = Detector(len(plan.profile.classes)).to(DEVICE, memory_format=torch.channels_last)
-    # A constant rate with averaged weights, so that the first half is a fair shorter run.
+    # A constant rate with averaged weights, so that each scored step ends a fair shorter run.
     averaged = AveragedModel(model, multi_avg_fn=get_ema_multi_avg_fn(0.97), use_buffers=True)
     optimiser = torch.optim.AdamW(model.parameters(), 1.5e-3, weight_decay=0.01)
     warm_up = torch.optim.lr_scheduler.LinearLR(optimiser, 0.05, total_iters=20)
     result = {"variant": variant, "seed": seed, "tiles": len(plan)}
-    for step, (images, *wanted) in enumerate(batches(plan, steps, np.random.default_rng(seed)), 1):
+    stream = batches(plan, max(scored_steps), np.random.default_rng(seed))
+    for step, (images, *wanted) in enumerate(stream, 1):
         optimiser.zero_grad()
         loss_of(*model(images), *wanted).backward()
         optimiser.step()
         warm_up.step()
         averaged.update_parameters(model)
-        if step in (steps // 2, steps):
+        if step in scored_steps:
             result[step] = score(averaged.module, plan.profile, held_out)
     return result
 
@@ -179,7 +176,7 @@ def main():
     parser.add_argument("src", type=Path, help="scenes with COCO polygons")
     parser.add_argument("--variants", nargs="+", choices=RECIPES, default=list(RECIPES))
     parser.add_argument("--seeds", nargs="+", type=int, default=[0, 1])
-    parser.add_argument("--steps", type=int, default=300)
+    parser.add_argument("--steps", nargs="+", type=int, default=[150, 300], help="when to score")
     options = parser.parse_args()
 
     scenes = tw.open(options.src, format="coco")
