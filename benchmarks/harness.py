@@ -118,7 +118,7 @@ def figure(case: str, value: float, unit: str = "", *, at_most: float | None = N
 
 
 def _amount(value: float, unit: str) -> str:
-    number = f"{value:,.0f}" if value >= 100 or isinstance(value, int) else f"{value:#.3g}"
+    number = f"{value:,.0f}" if value >= 99.95 or isinstance(value, int) else f"{value:#.3g}"
     return f"{number} {unit}".strip()
 
 

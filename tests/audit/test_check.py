@@ -8,6 +8,7 @@ from dialect_samples import SIZE, geotiff, voc, voc_object
 from label_sets import build
 from PIL import Image
 
+import tilewright as tw
 from tilewright.audit.check import check_folder
 from tilewright.cli.main import main
 
@@ -130,6 +131,22 @@ def test_ground_shared_by_two_splits(tmp_path):
     geotiff(tmp_path / "val/far.tif", Affine(0.5, 0, 600_000, 0, -0.5, 4_000_000))
     expected = [("no-labels", tmp_path.name, None), ("related-images", "b.tif", None)]
     assert places(check_folder(tmp_path)) == expected
+
+
+def test_the_blocks_of_a_lone_scene_are_no_leak_until_a_tile_is_moved(tmp_path):
+    source, out = tmp_path / "source", tmp_path / "out"
+    source.mkdir()
+    noise = np.random.default_rng(0).integers(0, 256, (64, 640), np.uint8)
+    Image.fromarray(noise).save(source / "a.png")
+    (source / "a.txt").write_text("".join(f"0 {x} 32 16 16\n" for x in range(32, 640, 64)))
+    written = tw.plan(source, tw.Recipe(size=64)).write(out, report=False)
+    assert set(written.tiles) == {"train", "val"}
+    assert not check_folder(out).findings
+
+    for kind in "images", "labels":
+        moved = min((out / kind / "train").iterdir())
+        moved.rename(out / kind / "val" / moved.name)
+    assert set(check_folder(out).by_kind()) == {"related-images"}
 
 
 @pytest.mark.parametrize(("flags", "shown"), [((), 20), (("--all",), 30)])

@@ -30,6 +30,11 @@ def test_visdrone_results_keep_their_scores(tmp_path):
     assert (labels.scores.tolist(), labels.flags.tolist()) == ([0.75], [0])
 
 
+def test_visdrone_without_its_last_column_is_not_taken_for_triangles(tmp_path):
+    with pytest.raises(DataError, match="cannot tell the format"):
+        opened(tmp_path, "a.txt", "68,8,27,11,1,4,0,\n40,30,11,15,1,4,1,\n")
+
+
 def test_nwpu_classes_count_from_one(tmp_path):
     scenes = opened(tmp_path, "a.txt", "\uff081\uff0c2\uff09,(3,4),1\n(1,2),(3,4),10")
     assert class_names(scenes) == {"a.png": ["airplane", "vehicle"]}

@@ -1,8 +1,11 @@
 """Faults that only the image files show: damaged pixels, and one picture in two splits."""
 
+import json
 from collections.abc import Iterator
+from contextlib import suppress
 
 from tilewright.errors import DataError, Finding
+from tilewright.export.folder import MANIFEST
 from tilewright.imagery.bands import choose_bands
 from tilewright.imagery.header import Header
 from tilewright.imagery.survey import survey
@@ -45,7 +48,10 @@ def repeated_images(scenes: SceneSet) -> Iterator[Finding]:
                 yield Finding("two-splits", message, copy.header.path, severity="error")
     if len(set(map(_split, scenes))) < 2:
         return
+    as_cut = _tiles_as_cut(scenes)
     for group in related_groups(scenes):
+        if all(scenes[at].name in as_cut for at in group):
+            continue  # the blocks of one scene, which share no pixel
         first, *others = (scenes[at] for at in group)
         for other in others:
             if _split(other) != _split(first) and other.name not in reported:
@@ -54,6 +60,14 @@ def repeated_images(scenes: SceneSet) -> Iterator[Finding]:
                     f"picture, as {_placed(first)}; move them to one split"
                 )
                 yield Finding("related-images", message, other.header.path)
+
+
+def _tiles_as_cut(scenes: SceneSet) -> set[str]:
+    """In a folder that `cut` wrote, the paths that it gave its tiles."""
+    with suppress(OSError, ValueError, KeyError, TypeError):
+        lines = (scenes.root / MANIFEST).read_bytes().splitlines()
+        return {json.loads(line)["image"] for line in lines}
+    return set()
 
 
 def _split(scene: Scene) -> str:

@@ -33,7 +33,10 @@ def recognise(path: Path, head: str) -> Match:
         share.is_integer() for share in shares
     ):
         return Match.SURE
-    # In pixels, an even number of fields is far more often corners followed by two more numbers.
+    # In pixels, an even number of fields is far more often corners followed by two more numbers,
+    # and nothing but triangles is VisDrone without its last column.
+    if {len(row) for row in rows} == {7}:
+        return Match.NO
     return Match.POSSIBLE if len(rows[0]) % 2 or len(rows[0]) == 6 else Match.NO
 
 
