@@ -116,6 +116,18 @@ def test_one_strip_is_never_held_whole_and_its_truncation_is_an_error(tmp_path, 
         survey(header, (1,))
 
 
+def test_a_large_png_is_never_held_whole(tmp_path, rng):
+    pixels = rng.integers(0, 256, (2000, 2000), np.uint8)
+    Image.fromarray(pixels).save(tmp_path / "a.png", compress_level=1)
+    with open_raster(read_header(tmp_path / "a.png")) as raster:
+        tracemalloc.start()
+        image = raster.read(Rect(1900, 1900, 2000, 2000)).image
+        peak = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+    assert np.array_equal(image[..., 0], pixels[1900:, 1900:])
+    assert peak < pixels.nbytes / 3
+
+
 def test_preloading_changes_no_pixel_and_reads_nothing_twice(geotiff, rng, rows_decoded):
     header = read_header(geotiff(rng.integers(0, 999, (1, 200, 200), np.uint16), tiled=True))
     windows = [Window.from_centre(70 + 9 * k, 100, 40, 1 + k / 4, 10 * k) for k in range(6)]
