@@ -46,6 +46,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 import numpy, simplejpeg
 from tilewright.export.allocator import keep_freed_memory
+from tilewright.imagery.encode import encode_tile
 
 def decode(path):
     if path.suffix == ".jpg":
@@ -56,13 +57,17 @@ def decode(path):
         scene.read(out=image.transpose(2, 0, 1))
     return image
 
+def encode(tile):
+    if sys.argv[3] == "png":
+        return encode_tile(tile, "png")
+    return simplejpeg.encode_jpeg(tile, {QUALITY}, colorsubsampling="420")
+
 def cut(path):
     image, origins = decode(path), [*range(0, {SIDE - TILE}, {TILE - OVERLAP}), {SIDE - TILE}]
     for y in origins:
         for x in origins:
             tile = image[y : y + {TILE}, x : x + {TILE}]
-            content = simplejpeg.encode_jpeg(tile, {QUALITY}, colorsubsampling="420")
-            Path(sys.argv[2], f"{{path.stem}}_{{x}}_{{y}}.jpg").write_bytes(content)
+            Path(sys.argv[2], f"{{path.stem}}_{{x}}_{{y}}.{{sys.argv[3]}}").write_bytes(encode(tile))
 
 keep_freed_memory()
 Path(sys.argv[2]).mkdir()
@@ -152,7 +157,7 @@ def commands(peers, root, out, suffix):
             *("--img-dirs", root / "dota/images", "--ann-dirs", root / "dota/labelTxt"),
             *("--save-dir", out),
         ],
-        "floor": [sys.executable, "-c", FLOOR, root / "dota/images", out],
+        "floor": [sys.executable, "-c", FLOOR, root / "dota/images", out, suffix],
         "Ultralytics": [peers, "-c", ULTRALYTICS, root / "yolo", out],
         "SAHI": [peers, "-c", SAHI, root / "yolo", out],
     }
@@ -174,21 +179,26 @@ def grid_side(side):
     return len(range(0, side - TILE, TILE - OVERLAP)) + 1
 
 
+def counted_mosaics(bench):
+    """They lie beside the benchmarks' own folders, since two use them."""
+    count = 1 if bench.small else 24
+    folder = bench.work.with_name(f"mosaics-{count}")
+    return count, generate(folder, make_mosaics, bench.data / "dota", count)
+
+
 def rows(bench):
-    count, out = 1 if bench.small else 24, bench.work / "out"
-    mosaics = generate(bench.work / f"mosaics-{count}", make_mosaics, bench.data / "dota", count)
+    (count, mosaics), out = counted_mosaics(bench), bench.work / "out"
     for case, (source, suffix, target, slow) in CASES.items():
         tools = {
             name: partial(afresh, command, out, count * grid_side(SIDE) ** 2)
             for name, command in commands(bench.peers, mosaics / source, out, suffix).items()
         }
-        quick = ["ours", "mmrotate", "floor"] if suffix == "jpg" else ["ours", "mmrotate"]
+        quick = "ours", "mmrotate", "floor"
         runs = take_turns({name: tools[name] for name in quick}, bench.rounds)
-        ours, mmrotate = runs["ours"].seconds, runs["mmrotate"].seconds
+        ours, mmrotate, floor = (runs[name].seconds for name in quick)
         yield versus(case, ours, "mmrotate", mmrotate, target=target)
-        if floor := runs.get("floor"):
-            name = f"the bare codecs ({mmrotate / floor.seconds:.2f}x mmrotate)"
-            yield versus(f"{case}, against its floor", ours, name, floor.seconds)
+        bare = f"the bare codecs ({mmrotate / floor:.2f}x mmrotate)"
+        yield versus(f"{case}, against its floor", ours, bare, floor)
         for name in slow:
             yield versus(case, ours, name, tools[name]().seconds)
         yield figure(f"{case}, peak memory", runs["ours"].megabytes, "MB", at_most=400)

@@ -7,9 +7,10 @@ import shutil
 import subprocess
 import sys
 import time
+from functools import partial
 from pathlib import Path
 
-from cut import afresh
+from cut import afresh, counted_mosaics
 from harness import TILEWRIGHT, WORKERS, figure, generate, run, take_turns, versus
 
 SIDE = 256
@@ -36,7 +37,7 @@ def cpu_seconds(process):
     return sum(process.cpu_times()[:2])
 
 
-def measure_dask(source, out):
+def measure_dask(source, out, side):
     """Print the CPU seconds of the client, the scheduler and the workers while writing."""
     import psutil
 
@@ -52,7 +53,7 @@ def measure_dask(source, out):
     commands += [[*dask, "worker", "--nthreads", "1", "--no-nanny", *local]] * WORKERS
     processes = [subprocess.Popen(command, stderr=subprocess.DEVNULL) for command in commands]
     try:
-        plan = tw.plan(tw.open(source), tw.Recipe(size=SIDE))
+        plan = tw.plan(tw.open(source), tw.Recipe(size=side))
         while not (address_file.exists() and address_file.stat().st_size):
             time.sleep(0.1)
         with dask_cluster(json.loads(address_file.read_text())["address"]) as cluster:
@@ -77,7 +78,9 @@ def rows(bench):
 
     def twice(count):
         command = [TILEWRIGHT, "cut", sources[count], out, "--size", SIDE, "-j", WORKERS]
-        first = afresh(command, out, count)
+        (first,) = take_turns(
+            {"first": partial(afresh, command, out, count)}, bench.rounds
+        ).values()
         tools = {
             "again": lambda: run(command),
             "start": lambda: run([sys.executable, "-c", IMPORTS]),
@@ -97,11 +100,16 @@ def rows(bench):
         )
     yield figure(f"A scene of {many:,} over one of {few:,}", costs[many] / costs[few], at_most=1)
 
-    seconds = json.loads(run([sys.executable, __file__, sources[few], out]).stdout)
-    for name, used in seconds.items():
-        yield figure(f"Dask, CPU time of the {name} per scene", 1000 * used / few, "ms")
+    count, mosaics = counted_mosaics(bench)
+    jobs = {"photo": (sources[few], few, SIDE), "mosaic": (mosaics / "jpg/dota", count, 1024)}
+    for kind, (source, count, side) in jobs.items():
+        seconds = json.loads(run([sys.executable, __file__, source, out, side]).stdout)
+        for name, used in seconds.items():
+            yield figure(f"Dask, CPU time of the {name} for a {kind}", 1000 * used / count, "ms")
+        slowest = max(seconds["client"], seconds["scheduler"])
+        yield figure("Workers that this could keep busy", round(seconds["workers"] / slowest))
     shutil.rmtree(out)
 
 
 if __name__ == "__main__":
-    measure_dask(Path(sys.argv[1]), Path(sys.argv[2]))
+    measure_dask(Path(sys.argv[1]), Path(sys.argv[2]), int(sys.argv[3]))

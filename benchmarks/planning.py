@@ -1,6 +1,8 @@
 """Placement against a grid, planning time, and anchors against plain k-means."""
 
 import time
+from functools import partial
+from statistics import median
 
 import numpy as np
 from harness import figure, generate, versus
@@ -43,11 +45,11 @@ def make_strewn_scene(folder, objects):
     np.savetxt(folder / "scene.txt", np.insert(rows / side, 0, 0, axis=1), "%.8g")
 
 
-def time_rows(work, objects):
+def time_rows(work, objects, rounds):
     scenes = tw.open(generate(work / f"strewn-{objects}", make_strewn_scene, objects))
     for placement in ("cover", "shift", "grid"):
         recipe = tw.Recipe(size=SIDE, val=0, placement=placement)
-        _, seconds = timed(lambda recipe=recipe: tw.plan(scenes, recipe))
+        seconds = median(timed(partial(tw.plan, scenes, recipe))[1] for _ in range(rounds))
         yield figure(f"Planning {objects:,} objects, `{placement}`", seconds, "s")
 
 
@@ -84,5 +86,5 @@ def anchor_rows(boxes):
 def rows(bench):
     yield from placement_rows(bench.data)
     for objects in (100,) if bench.small else (10_000, 100_000):
-        yield from time_rows(bench.work, objects)
+        yield from time_rows(bench.work, objects, bench.rounds)
     yield from anchor_rows(1000 if bench.small else 1_000_000)

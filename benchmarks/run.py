@@ -9,6 +9,7 @@ from pathlib import Path
 from harness import Bench
 
 NAMES = [
+    "commands",
     "cut",
     "large_rasters",
     "many_scenes",

@@ -217,6 +217,11 @@ def test_a_batch_suits_torchvision(scenes, monkeypatch):
     assert (targets[0]["boxes"].tolist(), targets[0]["labels"].tolist()) == ([[1, 2, 30, 40]], [5])
     assert (targets[1]["boxes"].shape, targets[1]["labels"].dtype) == ((0, 4), np.int64)
     assert TileDataset.collate([sample], floats=False)[0][0].dtype == np.uint8
+    other = replace(sample, labels=Labels.from_xyxy([(0, 0, 3, 3), (4, 4, 8, 8)], [1, 2]))
+    _, targets = TileDataset.collate([other, sample, other])
+    assert [target["labels"].tolist() for target in targets] == [[2, 3], [5], [2, 3]]
+    assert targets[2]["boxes"].tolist() == [[0, 0, 3, 3], [4, 4, 8, 8]]
+    assert TileDataset.collate([]) == ([], [])
 
 
 @pytest.mark.parametrize(

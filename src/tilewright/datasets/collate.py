@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Sequence
+from itertools import accumulate, pairwise
 from typing import Any
 
 import numpy as np
@@ -22,12 +23,18 @@ def collate_tiles(
     """
     if (torch := sys.modules.get("torch")) is None:  # whoever has a DataLoader has loaded it
         raise UsageError("collate_tiles makes PyTorch tensors: import torch first")
-    tensor, images, targets = torch.from_numpy, [], []
+    if not samples:
+        return [], []
+    images, boxes, labels = [], [], []
     for sample in samples:
-        planes, boxes = to_planes(sample.image), sample.labels.xyxy.astype(np.float32)
-        images.append(tensor(normalise(planes) if floats and planes.dtype == np.uint8 else planes))
+        planes, xyxy = to_planes(sample.image), sample.labels.xyxy.astype(np.float32)
+        images.append(normalise(planes) if floats and planes.dtype == np.uint8 else planes)
         # torchvision refuses a box that rounding has left without width or height.
-        kept = ~sample.labels.ignored & (boxes[:, 2:] > boxes[:, :2]).all(1)
-        class_ids = sample.labels.class_ids[kept]
-        targets.append({"boxes": tensor(boxes[kept]), "labels": tensor(class_ids + 1)})
-    return images, targets
+        kept = ~sample.labels.ignored & (xyxy[:, 2:] > xyxy[:, :2]).all(1)
+        boxes.append(xyxy[kept])
+        labels.append(sample.labels.class_ids[kept] + 1)
+    # Views of two tensors, since each storage that leaves a worker costs a connection.
+    all_boxes, all_labels = (torch.from_numpy(np.concatenate(parts)) for parts in (boxes, labels))
+    spans = pairwise(accumulate(map(len, labels), initial=0))
+    targets = [{"boxes": all_boxes[a:b], "labels": all_labels[a:b]} for a, b in spans]
+    return [torch.from_numpy(image) for image in images], targets
