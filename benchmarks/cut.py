@@ -67,7 +67,8 @@ def cut(path):
     for y in origins:
         for x in origins:
             tile = image[y : y + {TILE}, x : x + {TILE}]
-            Path(sys.argv[2], f"{{path.stem}}_{{x}}_{{y}}.{{sys.argv[3]}}").write_bytes(encode(tile))
+            name = f"{{path.stem}}_{{x}}_{{y}}.{{sys.argv[3]}}"
+            Path(sys.argv[2], name).write_bytes(encode(tile))
 
 keep_freed_memory()
 Path(sys.argv[2]).mkdir()
