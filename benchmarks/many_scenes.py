@@ -78,9 +78,7 @@ def rows(bench):
 
     def twice(count):
         command = [TILEWRIGHT, "cut", sources[count], out, "--size", SIDE, "-j", WORKERS]
-        (first,) = take_turns(
-            {"first": partial(afresh, command, out, count)}, bench.rounds
-        ).values()
+        first = take_turns({"first": partial(afresh, command, out, count)}, bench.rounds)["first"]
         tools = {
             "again": lambda: run(command),
             "start": lambda: run([sys.executable, "-c", IMPORTS]),
