@@ -106,7 +106,9 @@ def test_every_access_is_new_and_a_seed_repeats_the_run(folder):
     assert resumed[1].image.tobytes() == first[5]
 
 
-@pytest.mark.parametrize("start", {"fork", "spawn"} & set(multiprocessing.get_all_start_methods()))
+@pytest.mark.parametrize(
+    "start", sorted({"fork", "spawn"} & set(multiprocessing.get_all_start_methods()))
+)
 def test_workers_draw_what_one_process_would(folder, start):
     alone, shared = (EastDataset(folder, size=160, seed=0, cache=True) for _ in range(2))
     with ProcessPoolExecutor(2, multiprocessing.get_context(start)) as workers:
