@@ -106,7 +106,7 @@ def test_broken_json_is_refused(tmp_path):
     with pytest.raises(DataError, match=r"x\.json:1: .*// mine"):
         opened(tmp_path, "// mine\n" + text)
     with pytest.raises(DataError, match="nested too deeply"):
-        opened(tmp_path, text[:-1] + ',"x":' + "[" * 100_000)
+        opened(tmp_path, text[:-1] + ',"x":' + "[" * 2_000_000)
     with pytest.raises(DataError, match="--encoding"):
         opened(tmp_path, text.encode("utf-16"))
 

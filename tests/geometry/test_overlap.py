@@ -66,6 +66,6 @@ def test_small_polygons_of_any_shape_share_the_area_that_shapely_finds(cut):
     pairs = overlapping_pairs(quads, quads)
     ours = np.zeros((len(quads), len(quads)))
     ours[pairs.first, pairs.second] = pairs.shared
-    theirs = shapely.area(shapely.intersection(quads[:, None], quads))
+    theirs = shapely.area(shapely.intersection(quads[:, None].copy(), quads))
     assert np.array_equal(ours > 0, theirs > 1e-8)
     assert ours == pytest.approx(theirs, abs=1e-8)
