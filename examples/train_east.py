@@ -11,6 +11,7 @@ import argparse
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import timm
 import torch
 from torch import nn
@@ -101,6 +102,13 @@ def export(model, path):
     )
 
 
+def profile_for(scenes, options):
+    """Crops are reduced until a word fits, so the detector must see long words reduced too."""
+    boxes = np.vstack([scene.labels.xyxy[~scene.labels.ignored] for scene in scenes])
+    length = np.median((boxes[:, 2:] - boxes[:, :2]).max(1))
+    return tw.Profile(size=options.tile, resolutions=(max(1, length / (0.9 * options.size)),))
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("src", type=Path)
@@ -118,7 +126,8 @@ def main():
     options.out.mkdir(parents=True, exist_ok=True)
     export(train(training, options), options.out / "east.onnx")
 
-    detector, profile = tw.OnnxDetector(options.out / "east.onnx"), tw.Profile(size=options.tile)
+    detector, profile = tw.OnnxDetector(options.out / "east.onnx"), profile_for(training, options)
+    (options.out / "profile.json").write_text(profile.model_dump_json(), "utf-8")
     # A low score on both means too few steps; on the held-out images alone, too few images.
     for title, some in ("training", training[:20]), ("held-out", held_out):
         found = {s.name: tw.predict(s.header.path, detector, profile, batch=1) for s in some}
