@@ -10,7 +10,7 @@ import time
 from functools import partial
 from pathlib import Path
 
-from cut import afresh, counted_mosaics
+from cut import TILE, afresh, counted_mosaics
 from harness import TILEWRIGHT, WORKERS, figure, generate, run, take_turns, versus
 
 SIDE = 256
@@ -99,7 +99,7 @@ def rows(bench):
     yield figure(f"A scene of {many:,} over one of {few:,}", costs[many] / costs[few], at_most=1)
 
     count, mosaics = counted_mosaics(bench)
-    jobs = {"photo": (sources[few], few, SIDE), "mosaic": (mosaics / "jpg/dota", count, 1024)}
+    jobs = {"photo": (sources[few], few, SIDE), "mosaic": (mosaics / "jpg/dota", count, TILE)}
     for kind, (source, count, side) in jobs.items():
         seconds = json.loads(run([sys.executable, __file__, source, out, side]).stdout)
         for name, used in seconds.items():

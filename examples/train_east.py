@@ -127,7 +127,7 @@ def main():
     export(train(training, options), options.out / "east.onnx")
 
     detector, profile = tw.OnnxDetector(options.out / "east.onnx"), profile_for(training, options)
-    (options.out / "profile.json").write_text(profile.model_dump_json(), "utf-8")
+    (options.out / "profile.json").write_text(profile.to_json(), "utf-8")
     # A low score on both means too few steps; on the held-out images alone, too few images.
     for title, some in ("training", training[:20]), ("held-out", held_out):
         found = {s.name: tw.predict(s.header.path, detector, profile, batch=1) for s in some}

@@ -2,13 +2,14 @@
 
 import sys
 from collections.abc import Sequence
-from itertools import accumulate, pairwise
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
 from tilewright.augment.colour import normalise, to_planes
 from tilewright.errors import UsageError
+from tilewright.geometry.arrays import offsets_from
 from tilewright.sampling.samples import Sample
 
 
@@ -35,6 +36,6 @@ def collate_tiles(
         labels.append(sample.labels.class_ids[kept] + 1)
     # Views of two tensors, since each storage that leaves a worker costs a connection.
     all_boxes, all_labels = (torch.from_numpy(np.concatenate(parts)) for parts in (boxes, labels))
-    spans = pairwise(accumulate(map(len, labels), initial=0))
+    spans = pairwise(offsets_from(np.array([len(own) for own in labels])))
     targets = [{"boxes": all_boxes[a:b], "labels": all_labels[a:b]} for a, b in spans]
     return [torch.from_numpy(image) for image in images], targets
