@@ -93,7 +93,11 @@ def test_db_positives_lie_on_the_ink(folder):
         assert sample.threshold_mask[sample.image[0] > 0].all()
 
 
-def test_every_access_is_new_and_a_seed_repeats_the_run(folder):
+def test_every_access_is_new_and_a_seed_repeats_the_run(tmp_path):
+    # On plain paper, two crops from different places can have the same pixels.
+    grain = np.random.default_rng(0).integers(0, 200, (220, 280, 3))
+    folder = write_page(write_page(tmp_path, paper=grain), "b", paper=grain)
+
     def run(**settings):
         dataset = EastDataset(folder, size=160, **settings)
         return [sample.image.tobytes() for _ in range(3) for sample in dataset]
