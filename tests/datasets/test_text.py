@@ -36,7 +36,7 @@ def folder(tmp_path):
 
 
 def test_default_samples(folder):
-    east, db = (kind(folder / "images", folder / "gt") for kind in (EastDataset, DbDataset))
+    east, db = (kind(folder / "images", folder / "gt", seed=0) for kind in (EastDataset, DbDataset))
     assert len(east) == len(list(east)) == 2
     assert [part.shape for part in east[0]] == [
         (3, 512, 512),
@@ -52,7 +52,7 @@ def test_default_samples(folder):
 
 def test_images_are_rgb_and_normalised_unless_uint8(tmp_path):
     write_page(tmp_path, ink=(255, 51, 0), paper=(255, 51, 0))
-    make = functools.partial(EastDataset, tmp_path, size=96, **NO_JITTER)
+    make = functools.partial(EastDataset, tmp_path, size=96, seed=0, **NO_JITTER)
     for dataset, colour in [
         (make(), [1, -0.6, -1]),
         (make(mean=(1, 0, 0.5), std=(1, 0.1, 0.25)), [0, 2, -2]),
@@ -135,7 +135,7 @@ def test_a_twelve_bit_grey_scan_uses_the_full_range(tmp_path):
     write_page(tmp_path)
     ramp = np.tile(np.linspace(0, 4095, 280).astype(np.uint16), (220, 1))
     Image.fromarray(ramp).save(tmp_path / "images/a.png")
-    image = EastDataset(tmp_path, dtype="uint8", **NO_JITTER)[0].image
+    image = EastDataset(tmp_path, seed=0, dtype="uint8", **NO_JITTER)[0].image
     assert np.ptp(image) > 120
     assert np.array_equal(image[0], image[2])
 
