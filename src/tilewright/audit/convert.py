@@ -7,7 +7,6 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 import numpy as np
-from affine import Affine
 
 from tilewright.atomic import write_atomic
 from tilewright.errors import DataError, UsageError
@@ -16,12 +15,10 @@ from tilewright.formats.table import get_writer
 from tilewright.formats.writing import Feature, Files, Page, Writer, in_parts
 from tilewright.geometry.arrays import Bools
 from tilewright.geometry.labels import Flag, Kind, Labels
-from tilewright.geometry.repair import repair_labels
-from tilewright.geometry.window import Rect
 from tilewright.imagery.bands import choose_bands
 from tilewright.imagery.header import read_header
-from tilewright.imagery.orientation import upright_rect
 from tilewright.scenes.scene import Scene, SceneSet
+from tilewright.scenes.turning import upright_labels
 
 
 @dataclass(frozen=True)
@@ -97,14 +94,7 @@ def _upright(scene: Scene) -> Scene:
     header = read_header(scene.header.path)
     if header.orientation == scene.header.orientation:
         return scene
-    origin, right, down = (
-        upright_rect(Rect(x, y, x, y), header.orientation, header.width, header.height)
-        for x, y in ((0, 0), (1, 0), (0, 1))
-    )
-    x, y = origin.x0, origin.y0
-    turn = Affine(right.x0 - x, down.x0 - x, x, right.y0 - y, down.y0 - y, y)
-    labels = repair_labels(scene.labels.transformed(turn)).labels  # A mirror reverses corners.
-    return replace(scene, header=header, labels=labels)
+    return replace(scene, header=header, labels=upright_labels(scene.labels, header))
 
 
 def _features(labels: Labels) -> dict[Feature, Bools]:

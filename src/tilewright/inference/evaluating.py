@@ -24,6 +24,14 @@ from tilewright.scenes.scene import SceneSet
 Protocol = Literal["dota", "coco", "icdar"]
 _USUAL: dict[str, Protocol] = {"coco": "coco", "icdar": "icdar", "msra": "icdar", "ppocr": "icdar"}
 _COCO_CAP = 100  # boxes of one class in one image
+_HEADLINE: dict[Protocol, str] = {"dota": "mAP", "coco": "AP", "icdar": "F-score"}
+
+
+class _Rules(NamedTuple):
+    protocol: Protocol
+    iou: float
+    cap: int
+    classes: Sequence[str] | None
 
 
 class ClassScore(NamedTuple):
@@ -69,16 +77,24 @@ def evaluate(
         known = read_truth(truth, coco_boxes=protocol in (None, "coco"), **opening)
     protocol = protocol or _USUAL.get(known.format, "dota")
     _check_settings(protocol, iou, max_detections)
-    iou = 0.5 if iou is None else iou
+    rules = _Rules(protocol, 0.5 if iou is None else iou, max_detections or _COCO_CAP, classes)
+
+    def results_for(truth: Truth) -> Results:
+        if isinstance(predicted, Mapping):
+            return results_of(predicted, truth.catalogue, classes)
+        return read_results(predicted, truth.catalogue, opening.get("encoding", "utf-8"))
+
+    scored = (_score(results_for(framed), framed, rules) for framed in known.frames())
+    return max(scored, key=lambda scores: scores.figures[_HEADLINE[protocol]] or 0)
+
+
+def _score(results: Results, known: Truth, rules: _Rules) -> Scores:
+    protocol, iou, cap, classes = rules
     wanted = Labels.concatenate(known.labels)
     wanted = wanted[~wanted.ignored if protocol == "coco" else to_find(wanted)]
     if not len(wanted):
         raise DataError("there is no object to find but difficult or ignored ones", known.path)
 
-    if isinstance(predicted, Mapping):
-        results = results_of(predicted, known.catalogue, classes)
-    else:
-        results = read_results(predicted, known.catalogue, opening.get("encoding", "utf-8"))
     findings = [*known.findings, *_silent_images(results, known)]
     if protocol == "icdar":
         figures = icdar_figures(results.labels, known.labels, iou)
@@ -90,7 +106,6 @@ def evaluate(
         precisions = dota_precisions(results.labels, known.labels, len(names), iou)
         figures = {"mAP": float(np.nanmean(precisions))}
     else:
-        cap = max_detections or _COCO_CAP
         areas = known.stated_areas or [own.areas for own in known.labels]
         figures, precisions = coco_figures(results.labels, known.labels, areas, len(names), cap)
         findings += _over_the_cap(results, cap)

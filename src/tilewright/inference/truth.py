@@ -1,22 +1,24 @@
 """The labels to score against: unclipped, as official scorers take them, with or without images."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from os import PathLike
 from pathlib import Path
 
-from tilewright.errors import DataError, Finding, UsageError
+from tilewright.errors import DataError, Finding, TilewrightError, UsageError
 from tilewright.formats.files import check_encoding
 from tilewright.formats.reading import Entry, Reader, ReadOptions
 from tilewright.formats.table import get_reader
 from tilewright.geometry.arrays import Floats
 from tilewright.geometry.labels import Labels
-from tilewright.imagery.header import IMAGE_SUFFIXES
+from tilewright.imagery.header import IMAGE_SUFFIXES, Header, read_header
 from tilewright.inference.catalogue import Catalogue
 from tilewright.inference.coco_results import with_stated_boxes
 from tilewright.scenes.discovery import File, existing, list_place
 from tilewright.scenes.scene import SceneSet
 from tilewright.scenes.search import find_labels
+from tilewright.scenes.turning import precedes_the_turn, upright_labels
 from tilewright.wording import counted
 
 
@@ -31,6 +33,26 @@ class Truth:
     format: str
     findings: Sequence[Finding] = ()
     stated_areas: list[Floats] | None = None  # by which COCO tells small, medium and large
+    # The upright headers of the images whose labels were drawn before the EXIF turn
+    unturned: Mapping[int, Header] = field(default_factory=dict)
+
+    def frames(self) -> Iterator["Truth"]:
+        """The truth in each frame that results may be in: no result file says which."""
+        if not self.unturned:
+            yield self
+            return
+        turned = list(self.labels)
+        for at, header in self.unturned.items():
+            turned[at] = upright_labels(turned[at], header)
+        stored = {at: header.as_stored() for at, header in self.unturned.items()}
+        drawn = f"the labels of {counted(len(stored), 'image')} were drawn before the EXIF turn"
+        for how, labels, headers in (
+            ("with", turned, self.unturned),
+            ("without", self.labels, stored),
+        ):
+            note = Finding("orientation", f"{drawn}; the results are scored {how} the turn")
+            catalogue = replace(self.catalogue, read={**self.catalogue.read, **headers})
+            yield replace(self, catalogue=catalogue, labels=labels, findings=[*self.findings, note])
 
     @property
     def numbers_its_classes(self) -> bool:
@@ -84,7 +106,11 @@ def read_truth(
         message = f"not scored: the labels of {counted(lost, 'image')} that this folder lacks"
         findings.append(Finding("missing-image", message, path))
     stated = None if areas is None else [areas[own] for own in rows]
-    return Truth(path, catalogue, objects, parsed.class_names, found.format, findings, stated)
+    sizes = zip(image_of, (entry.size for entry in parsed.entries), strict=True)
+    unturned = _unturned(catalogue, sizes) if listing.images else {}
+    return Truth(
+        path, catalogue, objects, parsed.class_names, found.format, findings, stated, unturned
+    )
 
 
 def truth_of(scenes: SceneSet) -> Truth:
@@ -92,7 +118,23 @@ def truth_of(scenes: SceneSet) -> Truth:
     catalogue = Catalogue.of_names([scene.name for scene in scenes], scenes.root)
     catalogue.on_disk, catalogue.read = True, {at: s.header for at, s in enumerate(scenes)}
     labels = [scene.labels for scene in scenes]
-    return Truth(scenes.root, catalogue, labels, scenes.class_names, scenes.format or "")
+    truth = Truth(scenes.root, catalogue, labels, scenes.class_names, scenes.format or "")
+    if not any(finding.kind == "orientation" for finding in scenes.findings):
+        return truth
+    headers = enumerate(read_header(scene.header.path) for scene in scenes)
+    unturned = {at: own for at, own in headers if own.orientation != scenes[at].header.orientation}
+    return replace(truth, unturned=unturned)
+
+
+def _unturned(
+    catalogue: Catalogue, stated_sizes: Iterable[tuple[int, tuple[int, int] | None]]
+) -> dict[int, Header]:
+    found = {}
+    for image, size in stated_sizes:
+        with suppress(TilewrightError):  # labels in pixels can be scored without their image
+            if image >= 0 and size and precedes_the_turn(size, catalogue.header(image)):
+                found[image] = catalogue.header(image)
+    return found
 
 
 def _scored_images(

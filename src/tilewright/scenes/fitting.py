@@ -15,6 +15,7 @@ from tilewright.geometry.labels import Flag, Labels
 from tilewright.geometry.repair import repair_labels
 from tilewright.imagery.header import Header
 from tilewright.parallel import run_tasks
+from tilewright.scenes.turning import precedes_the_turn
 
 _ROUNDING = 0.1  # Pixels. An overshoot this small comes from a label file's last digit.
 _AT_ONCE = 1 << 13  # Objects. The temporary arrays for so many stay in the processor's cache.
@@ -29,15 +30,14 @@ class Fitted(NamedTuple):
 
 
 def agree_on_size(header: Header, entry: Entry, findings: list[Finding]) -> Header:
-    """Labels drawn by a tool that ignores the EXIF turn state the image's stored size."""
+    """The header in whose pixels the labels were drawn."""
     if entry.size is None or entry.size == (header.width, header.height):
         return header
     stated = f"{header.path.name} is stated to be {entry.size[0]} x {entry.size[1]}"
-    stored = header.as_stored()
-    if entry.size == (stored.width, stored.height):
+    if precedes_the_turn(entry.size, header):
         message = f"{stated}, its size before the EXIF turn, so it is read without the turn"
         findings.append(Finding("orientation", message, entry.path, entry.line, "note"))
-        return stored
+        return header.as_stored()
     message = (
         f"{stated} but is {header.width} x {header.height}; its labels are used as they are, "
         "so check that the image was not resized or replaced"
