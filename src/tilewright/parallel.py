@@ -5,6 +5,8 @@ import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor, wait
+from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import partial
 from typing import NamedTuple, TypeVar
 
@@ -35,11 +37,24 @@ class _Thread(threading.local):
 
 
 _thread = _Thread()
+_default_workers: ContextVar[int | None] = ContextVar("workers", default=None)
+
+
+@contextmanager
+def using_workers(workers: int | None) -> Iterator[None]:
+    """Set the default for the steps of a job that take no `workers` of their own."""
+    token = _default_workers.set(count_workers(workers))
+    try:
+        yield
+    finally:
+        _default_workers.reset(token)
 
 
 def count_workers(workers: int | None = None) -> int:
-    """Return `workers`, or by default the number of cores that this process may use."""
+    """Return `workers`, or the job's default, or the number of cores that this process may use."""
     if workers is None:
+        if default := _default_workers.get():
+            return default
         if hasattr(os, "sched_getaffinity"):
             return len(os.sched_getaffinity(0))
         return os.cpu_count() or 1

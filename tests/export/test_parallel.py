@@ -7,9 +7,10 @@ from multiprocessing import get_context
 import pytest
 from export.scenery import contents, cut
 
+from tilewright.cli.main import main
 from tilewright.errors import UsageError
 from tilewright.export.cluster import require_shared
-from tilewright.parallel import QUEUED_PER_WORKER, run_tasks, share
+from tilewright.parallel import QUEUED_PER_WORKER, count_workers, run_tasks, share
 
 
 def test_results_keep_the_order_of_their_tasks():
@@ -103,3 +104,19 @@ def test_spawned_processes_write_the_same_bytes(source, out, expected):
     with ProcessPoolExecutor(1, mp_context=get_context("spawn")) as pool:
         cut(source, out, executor=pool)
     assert contents(out) == expected
+
+
+@pytest.mark.parametrize("verb", ["cut", "check"])
+def test_the_workers_flag_holds_for_the_whole_job(source, out, monkeypatch, verb):
+    sizes = []
+
+    def counted_pool(threads, *others):
+        sizes.append(threads)
+        return ThreadPoolExecutor(threads, *others)
+
+    monkeypatch.setattr("tilewright.parallel.ThreadPoolExecutor", counted_pool)
+    monkeypatch.setattr("os.sched_getaffinity", lambda _: range(8), raising=False)
+    more = [str(out), "--size", "64"] if verb == "cut" else []
+    assert not main([verb, str(source), *more, "-j", "1"])
+    assert set(sizes) == {1}
+    assert count_workers() == 8

@@ -55,8 +55,10 @@ class CutJob:
         if not (self.dry_run or self.overwrite) and (summary := recall(self.out, call)):
             return {**summary, "reused": sum(summary["tiles"].values())}
 
+        from tilewright.parallel import using_workers
+
         started = time.time_ns()
-        with ExitStack() as stack:
+        with using_workers(self.workers), ExitStack() as stack:
             executor = None
             if self.scheduler:
                 from tilewright.export.cluster import dask_cluster

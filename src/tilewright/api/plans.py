@@ -16,7 +16,7 @@ from tilewright.export.folder import explained_disk_errors
 from tilewright.export.stored import load_stored
 from tilewright.export.writing import Written, write_dataset
 from tilewright.imagery.raster import Raster, open_raster
-from tilewright.parallel import Progress, Work
+from tilewright.parallel import Progress, Work, using_workers
 from tilewright.planning.blueprint import Blueprint, Tile
 from tilewright.planning.planner import plan_scenes
 from tilewright.planning.profile import Profile
@@ -115,7 +115,7 @@ class Plan(Sequence[Sample]):
             progress=progress,
         )
         ledger = ledger_of(blueprint, written)
-        with explained_disk_errors(Path(out)):
+        with explained_disk_errors(Path(out)), using_workers(workers):
             save_ledger(ledger, Path(out))
             if report:
                 from tilewright.api.reporting import report_data_set

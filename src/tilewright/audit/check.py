@@ -10,7 +10,7 @@ from typing import Any
 from tilewright.audit.image_faults import repeated_images, undecodable_images
 from tilewright.audit.label_faults import doubtful_classes, duplicate_shapes
 from tilewright.errors import Finding
-from tilewright.parallel import Progress
+from tilewright.parallel import Progress, using_workers
 from tilewright.scenes.opening import open_scenes
 from tilewright.scenes.scene import SceneSet
 
@@ -81,7 +81,8 @@ def check_folder(
         opening: Other keywords of `tilewright.open`.
     """
     # Images without labels are opened too, so that they are checked.
-    scenes = open_scenes(src, missing_labels="background", keep_going=True, **opening)
+    with using_workers(workers):
+        scenes = open_scenes(src, missing_labels="background", keep_going=True, **opening)
     findings = [
         *(replace(f, severity="error") if f.kind in _ERRORS else f for f in scenes.findings),
         *scenes.unreadable,

@@ -3,6 +3,7 @@
 import base64
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from contextvars import copy_context
 from functools import cache
 from hashlib import sha256
 from importlib.resources import files
@@ -42,7 +43,7 @@ class _ClassRow(NamedTuple):
 
 def report_page(ledger: Ledger, read_tiles: TileReader) -> bytes:
     beside = ThreadPoolExecutor(1)  # the scenes decode while the rest is made
-    drawn = beside.submit(overviews, ledger)
+    drawn = beside.submit(copy_context().run, overviews, ledger)
     beside.shutdown(wait=False)
     template, smallest, census = _template(), _smallest_findable(ledger), take_census(ledger)
     grid, cards = plain_grid(ledger, census), gallery(ledger, census, smallest, read_tiles)
