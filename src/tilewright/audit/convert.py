@@ -16,9 +16,8 @@ from tilewright.formats.writing import Feature, Files, Page, Writer, in_parts
 from tilewright.geometry.arrays import Bools
 from tilewright.geometry.labels import Flag, Kind, Labels
 from tilewright.imagery.bands import choose_bands
-from tilewright.imagery.header import read_header
-from tilewright.scenes.scene import Scene, SceneSet
-from tilewright.scenes.turning import upright_labels
+from tilewright.scenes.scene import SceneSet
+from tilewright.scenes.turning import unturned_scenes, upright_labels
 
 
 @dataclass(frozen=True)
@@ -56,8 +55,7 @@ def write_labels(
 
 
 def label_files(scenes: SceneSet, writer: Writer) -> Files:
-    if any(finding.kind == "orientation" for finding in scenes.findings):
-        scenes = replace(scenes, scenes=[_upright(scene) for scene in scenes])
+    scenes = _upright(scenes)
     pieces: dict[str | None, list[Any]] = defaultdict(list)
     for scene, stem in zip(scenes, _stems(scenes, writer), strict=True):
         header = scene.header
@@ -89,12 +87,12 @@ def count_losses(labels: Labels, writer: Writer) -> dict[str, int]:
     }
 
 
-def _upright(scene: Scene) -> Scene:
+def _upright(scenes: SceneSet) -> SceneSet:
     """Labels drawn before the EXIF turn get it now: few formats could say that they lack it."""
-    header = read_header(scene.header.path)
-    if header.orientation == scene.header.orientation:
-        return scene
-    return replace(scene, header=header, labels=upright_labels(scene.labels, header))
+    each = list(scenes)
+    for at, header in unturned_scenes(scenes).items():
+        each[at] = replace(each[at], header=header, labels=upright_labels(each[at].labels, header))
+    return replace(scenes, scenes=each)
 
 
 def _features(labels: Labels) -> dict[Feature, Bools]:

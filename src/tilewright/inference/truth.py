@@ -12,13 +12,13 @@ from tilewright.formats.reading import Entry, Reader, ReadOptions
 from tilewright.formats.table import get_reader
 from tilewright.geometry.arrays import Floats
 from tilewright.geometry.labels import Labels
-from tilewright.imagery.header import IMAGE_SUFFIXES, Header, read_header
+from tilewright.imagery.header import IMAGE_SUFFIXES, Header
 from tilewright.inference.catalogue import Catalogue
 from tilewright.inference.coco_results import with_stated_boxes
 from tilewright.scenes.discovery import File, existing, list_place
 from tilewright.scenes.scene import SceneSet
 from tilewright.scenes.search import find_labels
-from tilewright.scenes.turning import precedes_the_turn, upright_labels
+from tilewright.scenes.turning import precedes_the_turn, unturned_scenes, upright_labels
 from tilewright.wording import counted
 
 
@@ -118,12 +118,8 @@ def truth_of(scenes: SceneSet) -> Truth:
     catalogue = Catalogue.of_names([scene.name for scene in scenes], scenes.root)
     catalogue.on_disk, catalogue.read = True, {at: s.header for at, s in enumerate(scenes)}
     labels = [scene.labels for scene in scenes]
-    truth = Truth(scenes.root, catalogue, labels, scenes.class_names, scenes.format or "")
-    if not any(finding.kind == "orientation" for finding in scenes.findings):
-        return truth
-    headers = enumerate(read_header(scene.header.path) for scene in scenes)
-    unturned = {at: own for at, own in headers if own.orientation != scenes[at].header.orientation}
-    return replace(truth, unturned=unturned)
+    names, unturned = scenes.class_names, unturned_scenes(scenes)
+    return Truth(scenes.root, catalogue, labels, names, scenes.format or "", unturned=unturned)
 
 
 def _unturned(
